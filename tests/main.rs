@@ -21,6 +21,7 @@ mod reports;
 mod sandbox;
 mod simulation;
 mod slurm;
+mod snapshots;
 mod timed;
 mod timed_judge;
 mod update;
