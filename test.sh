@@ -1,8 +1,29 @@
 #!/usr/bin/env bash
-# Installs what is missing, then runs every linter and test.
+# ./test.sh         every linter and test, after installing what is missing
+# ./test.sh NAME    the tests with NAME in their path, which install just what they need
+# ./test.sh core    the core's tests, which need no wasmtime
 set -euo pipefail
 cd "$(dirname "$0")"
 source scripts/tools.sh
+
+# Whether a file, module or function outside the core has this in its name.
+is_known_outside_core() {
+  local places=(runner/engine/src runner/src tests)
+  [[ -n $(find "${places[@]}" -name "*$1*" -print -quit) ]] || grep -rqE --include='*.rs' "(fn|mod) \w*$1" "${places[@]}"
+}
+
+run_named() {
+  local name=$1 build=(--release) log
+  if [[ $name == core ]]; then
+    name='' build=(--package pybench-core)
+  elif ! is_known_outside_core "${name%%::*}"; then
+    build=(--package pybench-core)
+  fi
+  log=$(mktemp)
+  cargo test --locked "${build[@]}" -- --include-ignored --skip the_go_recipe "$name" | tee "$log"
+  grep -q '^test .* ok$' "$log" || { echo "no test has \`$1\` in its path" >&2; exit 1; }
+  rm "$log"
+}
 
 # Names a check that this machine cannot run. In CI that is a failure.
 left_out=()
@@ -14,30 +35,31 @@ leave_out() {
   fi
 }
 
-install_python_tools
-install_node_tools
-rustup --quiet component add rustfmt clippy
-rustup --quiet target add wasm32-wasip2
-install_debian script:bsdutils pgrep:procps chromium:chromium shellcheck:shellcheck clang-tidy:clang-tidy ||
-  { echo "install these first: script, pgrep, chromium, shellcheck, clang-tidy" >&2; exit 1; }
+run_all() {
+  scripts/install.sh script pgrep chromium
+  scripts/lint.sh
+  local extra=()
+  if scripts/install.sh actionlint; then
+    extra+=(docs::the_workflows)
+  else
+    leave_out "the check of the docs' workflows, which needs actionlint or micromamba"
+  fi
+  if scripts/install.sh slurm; then
+    extra+=(slurm::a_real_cluster)
+  else
+    leave_out "the test on a real Slurm, which needs root and Debian's Slurm packages"
+  fi
 
-scripts/lint.sh
+  cargo test --release --locked --package pybench --package example-mlp
+  cargo test --release --locked
+  if ((${#extra[@]})); then
+    cargo test --release --locked -- --ignored "${extra[@]}"
+  fi
+  printf '%s\n' "${left_out[@]:-every check ran and passed}"
+}
 
-extra=()
-if install_conda actionlint 1.7.12; then
-  extra+=(docs::the_workflows)
+if (($#)); then
+  for name in "$@"; do run_named "$name"; done
 else
-  leave_out "the check of the docs' workflows, which needs actionlint or micromamba"
+  run_all
 fi
-if ((EUID == 0)) && install_debian slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge; then
-  extra+=(slurm::a_real_cluster)
-else
-  leave_out "the test on a real Slurm, which needs root and Debian's Slurm packages"
-fi
-
-cargo test --release --locked --package pybench --package example-mlp
-cargo test --release --locked --test pybench
-if ((${#extra[@]})); then
-  cargo test --release --locked --test pybench -- --ignored "${extra[@]}"
-fi
-printf '%s\n' "${left_out[@]:-every check ran and passed}"

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Formatters, linters and type checkers, after ./test.sh has installed them.
+# Formatters, linters and type checkers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
+scripts/install.sh rust-linters wasm32-wasip2 python-packages node-packages shellcheck clang-tidy
 python=$tools/python/bin
 
 cargo fmt --all --check

@@ -5,8 +5,11 @@ tools=$PWD/target/tools
 PATH=$PATH:/usr/sbin:$tools/conda/bin
 
 install_python_tools() {
-  [[ -x $tools/python/bin/python ]] || python3 -m venv "$tools/python"
-  "$tools/python/bin/python" -m pip install --quiet --requirement scripts/requirements.txt
+  local installed=$tools/python/requirements.txt
+  cmp --silent scripts/requirements.txt "$installed" && return
+  python3 -m venv "$tools/python" &&
+    "$tools/python/bin/python" -m pip install --quiet --requirement scripts/requirements.txt &&
+    cp scripts/requirements.txt "$installed"
 }
 
 install_node_tools() {

@@ -52,6 +52,7 @@ fn follow(page: &Path) -> usize {
 
 #[test]
 fn the_commands_work() {
+    need("wasm32-wasip2");
     assert!(pages().iter().filter(|page| !page.ends_with(GO_PAGE)).map(|page| follow(page)).sum::<usize>() > 30);
 }
 
@@ -64,11 +65,11 @@ fn the_go_recipe_works() {
 #[test]
 #[ignore = "needs actionlint; ./test.sh runs it where it can"]
 fn the_workflows_pass_actionlint() {
+    need("actionlint");
     let workflows: Vec<_> = pages().iter().flat_map(|page| blocks(page)).filter(|(info, _)| info == "yaml").collect();
     assert_eq!(workflows.len(), 2);
     for (_, workflow) in workflows {
-        Ran::of(Project::new().write("workflow.yml", workflow).program(tool("actionlint")).arg("workflow.yml"))
-            .exits(0);
+        Ran::of(Project::new().write("workflow.yml", workflow).program("actionlint").arg("workflow.yml")).exits(0);
     }
 }
 

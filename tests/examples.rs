@@ -3,6 +3,7 @@
 use crate::support::*;
 
 fn checkout() -> Project {
+    need("wasm32-wasip2");
     let mut project = Project::new().with("CI", "1").with("PYBENCH_ARCH", "no-time-golden");
     project.root = repository().to_owned();
     project

@@ -87,6 +87,7 @@ fn is_running(process: &str) -> bool {
 
 #[test]
 fn an_interrupt_or_a_kill_leaves_no_worker_behind() {
+    need("pgrep");
     for ending in [Signal::INT, Signal::TERM, Signal::KILL] {
         let project = Project::zoo();
         let mut running = project.command("zoo.wasm --bench bench_hostile --env HOW=loop -j 3").spawn().unwrap();
@@ -102,6 +103,7 @@ fn an_interrupt_or_a_kill_leaves_no_worker_behind() {
 
 /// Starts a run whose only worker is stuck in a guest. Also returns that worker's process ID.
 fn start_looping(project: &Project) -> (Child, String) {
+    need("pgrep");
     let running = project
         .command("zoo.wasm --bench bench_hostile --bench bench_score --env HOW=loop -j 1")
         .stdout(Stdio::piped())

@@ -21,7 +21,8 @@ const PROBE: &str = r#"<iframe src="out.html" width="1000" onload="
 
 fn in_browser(project: &Project, flags: &[&str]) -> Value {
     project.write("probe.html", PROBE);
-    let mut browser = project.program(tool("chromium"));
+    need("chromium");
+    let mut browser = project.program("chromium");
     browser.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update".split(' '));
     browser
         .args(["--disable-sync", "--allow-file-access-from-files", "--user-data-dir=../browser", "--dump-dom"])

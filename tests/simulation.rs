@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use pybench_runner::judge::{Correction, Pair, Rule, SuiteOptions, judge_suite};
-use pybench_runner::model::{Scores, Settings, Slot, Status};
+use pybench_core::judge::{Correction, Pair, Rule, SuiteOptions, judge_suite};
+use pybench_core::model::{Scores, Slot, Status};
+use pybench_core::settings::ScoredSettings;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng as Rng;
 use rayon::prelude::*;
@@ -125,7 +126,7 @@ pub const SCENARIOS: [Scenario; 12] = [
     },
 ];
 
-pub fn scores(values: &Values) -> Scores {
+fn scores(values: &Values) -> Scores {
     let slots = 0..values[0].len();
     Scores {
         seeds: (0..values.len() as u32).collect(),
@@ -135,7 +136,7 @@ pub fn scores(values: &Values) -> Scores {
 }
 
 fn red_share(trials: u64, options: SuiteOptions, suite: impl Fn(&mut Rng) -> Vec<(Values, Values)> + Sync) -> f64 {
-    let settings = Settings::default();
+    let settings = ScoredSettings::default();
     let is_red = |&trial: &u64| {
         let sides: Vec<_> =
             suite(&mut Rng::seed_from_u64(trial)).iter().map(|(old, new)| (scores(old), scores(new))).collect();

@@ -23,6 +23,7 @@ impl Drop for Cluster {
 }
 
 fn start_cluster() -> (Cluster, Project) {
+    need("slurm");
     let folder = tempfile::tempdir().unwrap();
     std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o755)).unwrap();
     let at = folder.path().display().to_string();
@@ -40,7 +41,7 @@ fn start_cluster() -> (Cluster, Project) {
     );
     std::fs::write(format!("{at}/slurm.conf"), configuration).unwrap();
     let project = Project::zoo().with("SLURM_CONF", format!("{at}/slurm.conf"));
-    Ran::of(project.program(tool("mungekey")).arg(format!("--keyfile={at}/key"))).exits(0);
+    Ran::of(project.program("mungekey").arg(format!("--keyfile={at}/key"))).exits(0);
     let mut cluster = Cluster { daemons: Vec::new(), _folder: folder };
     let munge = format!(
         "--foreground --force --key-file={at}/key --socket={at}/munge --pid-file={at}/munge.pid --seed-file={at}/seed"
@@ -48,7 +49,7 @@ fn start_cluster() -> (Cluster, Project) {
     for (daemon, arguments) in [("munged", munge.as_str()), ("slurmctld", "-D"), ("slurmd", "-D -N localhost")] {
         cluster.daemons.push(
             project
-                .program(tool(daemon))
+                .program(daemon)
                 .args(arguments.split(' '))
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())

@@ -1,10 +1,10 @@
 //! Temporary projects with a scrubbed environment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -26,19 +26,30 @@ pub fn shared_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
 
-/// A program that `./test.sh` installs.
-pub fn tool(name: &str) -> PathBuf {
-    which::which(name).unwrap_or_else(|_| panic!("`{name}` is missing: run the tests with ./test.sh"))
+/// Installs a development tool, by its name in `scripts/install.sh`, if it is missing.
+pub fn need(tool: &'static str) {
+    static PRESENT: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    if !PRESENT.lock().unwrap().contains(tool) {
+        Ran::of(Command::new(repository().join("scripts/install.sh")).arg(tool)).exits(0);
+        PRESENT.lock().unwrap().insert(tool);
+    }
+}
+
+/// A virtual environment with the packages of `scripts/requirements.txt`.
+pub fn python_environment() -> PathBuf {
+    need("python-packages");
+    repository().join("target/tools/python")
 }
 
 /// The Python that has NumPy and SciPy.
 pub fn python() -> Command {
-    let mut command = Command::new(repository().join("target/tools/python/bin/python"));
+    let mut command = Command::new(python_environment().join("bin/python"));
     command.current_dir(repository().join("tests")).env("PYTHONDONTWRITEBYTECODE", "1");
     command
 }
 
 static ZOO: LazyLock<PathBuf> = LazyLock::new(|| {
+    need("wasm32-wasip2");
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("zoo.wasm");
     Project::new().args(&["build", &fixture("zoo"), "-o", path.to_str().unwrap()]).exits(0);
     path

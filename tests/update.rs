@@ -33,6 +33,7 @@ fn it_accepts_a_regression_on_the_same_seeds() {
 fn on_a_terminal_it_shows_progress_and_colour_and_asks() {
     let (project, _) = saved();
     let before = project.read(BASELINE);
+    need("script");
     let on_terminal = |answer: &str, variables: &str| {
         project.shell(&format!("echo {answer} | TERM=xterm {variables} script -qec 'pybench update {SCORE} --env SHIFT=-1 --no-cache' /dev/null"))
     };
@@ -116,6 +117,7 @@ fn prune_drops_orphans_only_when_all_benchmarks_are_known() {
 fn prune_asks_even_when_there_is_nothing_to_overwrite() {
     let project = Project::new().with("PYBENCH_SKIP", "1");
     project.write("benchmarks/x.js", "export function bench_timed() {}").write(BASELINE, record("bench_old", &[1.0]));
+    need("script");
     project.shell("echo n | script -qec 'pybench update --prune' /dev/null").exits(0).says("and drop bench_old?");
     assert!(project.read(BASELINE).contains("bench_old"));
 }

@@ -1,4 +1,4 @@
-use pybench_runner::judge::{Correction, Rule};
+use pybench_core::judge::{Correction, Rule};
 use serde_json::{Value, json};
 
 use crate::simulation::{SCENARIOS, suite_alarm_rate};

@@ -11,7 +11,7 @@ import { sourceMap } from "./source-map.js";
 /** @typedef {{ tag: string, val: unknown }} Variant */
 
 /** Unrelated names in the bundle move fuel through hash collisions. This allows for most of that, and still fails 2%. */
-const TIMED_DEFAULTS = { fuel_tolerance_percent: 1.5 };
+const TIMED_DEFAULTS = { "default.fuel_tolerance_percent": 1.5 };
 
 /** @type {Record<string, Benchmark> | undefined} */
 let loaded;

@@ -3,7 +3,7 @@
 #[path = "../../tests/simulation.rs"]
 mod simulation;
 
-use pybench_runner::judge::{Correction, Rule};
+use pybench_core::judge::{Correction, Rule};
 
 const TRIALS: u64 = 2000;
 

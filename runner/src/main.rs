@@ -1,7 +1,69 @@
+//! The `pybench` program: arguments, the terminal, prompts, signals and exit codes. The rules are the engine's.
+
+mod args;
+mod commands;
+mod flags;
+mod interrupt;
+mod output;
+mod terminal;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+use pybench_core::model::{Report, Status};
+use pybench_engine::{Stop, worker};
+
+use self::args::{Cli, Command};
+use self::commands::Shell;
+use self::terminal::Terminal;
+
 /// A long curve is a great many small allocations, on which the system's allocator slows as it fragments.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> std::process::ExitCode {
-    pybench_runner::cli::main()
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    Regression = 1,
+    Unjudged = 2,
+}
+
+impl Exit {
+    fn of(report: &Report) -> Self {
+        match (report.has(Status::Error), report.has(Status::Fail)) {
+            (true, _) => Self::Unjudged,
+            (false, true) => Self::Regression,
+            (false, false) => Self::Success,
+        }
+    }
+
+    /// A regression that the user has accepted is none.
+    fn of_update(report: &Report) -> Self {
+        if report.has(Status::Error) { Self::Unjudged } else { Self::Success }
+    }
+}
+
+fn main() -> ExitCode {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    match arguments.get(1).and_then(|first| first.to_str()) {
+        Some(worker::ARGUMENT) => {
+            interrupt::ignore();
+            return worker::main();
+        }
+        Some(first)
+            if Command::has_subcommand(first) || ["help", "-h", "--help", "-V", "--version"].contains(&first) => {}
+        _ => arguments.insert(1, "run".into()),
+    }
+    let shell = Shell { terminal: Arc::new(Terminal::new()), stop: Arc::new(Stop::default()) };
+    interrupt::listen(shell.stop.clone());
+    // A bug of ours must not read as "regression" or as success.
+    let ended =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| shell.run(Cli::parse_from(arguments).command)));
+    let exit = ended.unwrap_or(Ok(Exit::Unjudged)).unwrap_or_else(|error| {
+        shell.terminal.error(&error);
+        Exit::Unjudged
+    });
+    ExitCode::from(exit as u8)
 }

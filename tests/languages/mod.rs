@@ -13,6 +13,7 @@ use crate::support::*;
 
 #[test]
 fn all_languages_give_the_same_scores_settings_and_errors() {
+    need("wasm32-wasip2");
     let mut seen: BTreeMap<String, Vec<Value>> = BTreeMap::new();
     for source in ["rust", "conformance.py", "conformance.ts", "conformance.c"] {
         let project = Project::new();

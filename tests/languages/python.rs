@@ -122,7 +122,7 @@ fn errors_show_the_users_paths_and_lines() {
 
 #[test]
 fn published_pure_python_packages_work() {
-    let project = Project::new().with("VIRTUAL_ENV", repository().join("target/tools/python"));
+    let project = Project::new().with("VIRTUAL_ENV", python_environment());
     let source = "import importlib.metadata, networkx, shutil\ndef bench_x(seed, *, n_seeds=5):\n\
         \x20   assert importlib.metadata.version('networkx') == networkx.__version__\n\
         \x20   return networkx.gnp_random_graph(30, 0.5, seed).number_of_edges()";
@@ -131,7 +131,7 @@ fn published_pure_python_packages_work() {
 
 #[test]
 fn numpy_is_explained() {
-    let project = Project::new().with("VIRTUAL_ENV", repository().join("target/tools/python"));
+    let project = Project::new().with("VIRTUAL_ENV", python_environment());
     project.write("x.py", "import numpy as np\ndef bench_x(seed): return np.pi");
     project.run("x.py").exits(2).says("numpy needs a native extension").says("pybench compare OLD NEW");
 }

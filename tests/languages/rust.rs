@@ -2,6 +2,7 @@ use crate::support::*;
 
 /// These share one build folder, so that the SDK's dependencies are compiled once.
 fn cargo_project() -> Project {
+    need("wasm32-wasip2");
     Project::new().with("CARGO_TARGET_DIR", shared_cache().with_file_name("cargo"))
 }
 

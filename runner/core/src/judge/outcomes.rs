@@ -1,0 +1,167 @@
+//! Turns what the two sides hold into an outcome for each planned benchmark, for every command that judges.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Pair, SuiteOptions, judge_suite, timed};
+use crate::model::{
+    Cost, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scored, Scores, Status, Timed, Timing, Verdict,
+    Warning, slot_changes,
+};
+use crate::plan::{Held, Hold, Plan, ScoredTrial, TimedTrial};
+use crate::policy::Mode;
+
+/// What one side has to show, stored or just measured.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub records: &'a BTreeMap<String, Record>,
+    /// For the kind of machine that the new side was timed on.
+    pub goldens: &'a BTreeMap<String, Result<Cost, Failure>>,
+    pub results: &'a Results,
+}
+
+impl Evidence<'_> {
+    /// `None` if this side does not have the benchmark.
+    fn scores(&self, trial: &ScoredTrial) -> Option<Result<Arc<Scores>, Failure>> {
+        match self.records.get(&trial.id.name) {
+            Some(record) => Some(Ok(record.scores.clone())),
+            None => Some(self.results.scored.get(&trial.id.name)?.usable_scores(&trial.seeds)),
+        }
+    }
+}
+
+fn not_run() -> Failure {
+    Failure::new(Fault::NotRun, "it was not run")
+}
+
+/// In no particular order.
+pub fn outcomes(plan: &Plan, old: Evidence, new: Evidence, mode: Mode, options: SuiteOptions) -> Vec<Outcome> {
+    let mut outcomes = scored(&plan.scored, old, new, mode, options);
+    for trial in &plan.timed {
+        let outcome = timed(trial, old, new, mode);
+        outcomes.push(outcome.unwrap_or_else(|failure| Outcome::failed(&trial.id, Kind::Timed, failure)));
+    }
+    for Held { id, kind, hold } in &plan.held {
+        outcomes.push(match hold {
+            Hold::Skipped => Outcome::new(id, *kind, Status::Skip),
+            Hold::Refused(failure) => Outcome::failed(id, *kind, failure.clone()),
+        });
+    }
+    outcomes
+}
+
+/// A baseline that cannot be compared with is an error, or one more reason to replace it.
+fn report_mismatch(outcome: &mut Outcome, failure: Failure, mode: Mode) {
+    if outcome.kind.is_some_and(|kind| mode.overwrites(kind)) {
+        outcome.warnings.push(Warning::Replaced(failure));
+    } else {
+        outcome.fail(failure);
+    }
+}
+
+/// Judges the trials as one suite.
+fn scored(trials: &[ScoredTrial], old: Evidence, new: Evidence, mode: Mode, options: SuiteOptions) -> Vec<Outcome> {
+    let mut outcomes = Vec::new();
+    let mut paired: Vec<(&ScoredTrial, Arc<Scores>, Scored)> = Vec::new();
+    for trial in trials {
+        match both_sides(trial, old, new) {
+            Err(failure) => outcomes.push(Outcome::failed(&trial.id, Kind::Scored, failure)),
+            Ok(scored) => match scored.baseline.clone() {
+                Some(baseline) => paired.push((trial, baseline, scored)),
+                None => outcomes.push(with_scores(Outcome::new(&trial.id, Kind::Scored, Status::New), scored)),
+            },
+        }
+    }
+    let pairs: Vec<Pair> = paired
+        .iter()
+        .map(|(trial, baseline, scored)| Pair { baseline, current: &scored.current, settings: &trial.settings })
+        .collect();
+    let verdicts = judge_suite(&pairs, options);
+    for ((trial, baseline, scored), verdict) in paired.into_iter().zip(verdicts) {
+        outcomes.push(against_baseline(trial, &baseline, scored, verdict, mode));
+    }
+    outcomes
+}
+
+fn both_sides(trial: &ScoredTrial, old: Evidence, new: Evidence) -> Result<Scored, Failure> {
+    let current = new.scores(trial).unwrap_or_else(|| Err(not_run()))?;
+    let baseline = old.scores(trial).transpose().map_err(Failure::in_old)?;
+    let cached_seeds = new.results.scored.get(&trial.id.name).map_or(0, |seeds| seeds.cached.min(trial.seeds.len()));
+    Ok(Scored { current, baseline, verdict: None, cached_seeds })
+}
+
+fn against_baseline(
+    trial: &ScoredTrial,
+    baseline: &Scores,
+    mut scored: Scored,
+    verdict: Result<Verdict, Failure>,
+    mode: Mode,
+) -> Outcome {
+    let mut outcome = Outcome::new(&trial.id, Kind::Scored, Status::New);
+    match verdict {
+        Ok(verdict) => {
+            (outcome.status, outcome.warnings) = (verdict.status, verdict.warnings.clone());
+            scored.verdict = Some(verdict);
+        }
+        Err(failure) => report_mismatch(&mut outcome, failure, mode),
+    }
+    if baseline.slots != scored.current.slots {
+        let changes = slot_changes(&baseline.slots, &scored.current.slots);
+        let advice = if mode.overwrites(Kind::Scored) { "" } else { "; if that is meant, run `pybench update`" };
+        let cause = format!("its steps and metrics differ from the baseline's{advice}\n{changes}");
+        report_mismatch(&mut outcome, Failure::new(Fault::MetricsDiffer, cause), mode);
+    }
+    with_scores(outcome, scored)
+}
+
+fn with_scores(mut outcome: Outcome, scored: Scored) -> Outcome {
+    let current = &scored.current;
+    if current.seeds.len() > 1 && (0..current.slots.len()).all(|slot| current.is_constant(slot)) {
+        outcome.warnings.push(Warning::SeedUnused);
+    }
+    Outcome { detail: Detail::Scored(Box::new(scored)), ..outcome }
+}
+
+fn timed(trial: &TimedTrial, old: Evidence, new: Evidence, mode: Mode) -> Result<Outcome, Failure> {
+    let name = &trial.id.name;
+    let old_timing = old.results.timed.get(name).cloned().transpose().map_err(Failure::in_old)?;
+    let current = new.results.timed.get(name).cloned().unwrap_or_else(|| Err(not_run()))?;
+    match old_timing {
+        Some(old_timing) => against_build(trial, old_timing, current),
+        None => {
+            let golden = old.goldens.get(name).cloned().transpose()?.unwrap_or_default();
+            Ok(against_goldens(trial, golden, current, mode))
+        }
+    }
+}
+
+/// Judges a timed benchmark by whichever goldens it has.
+fn against_goldens(trial: &TimedTrial, golden: Cost, current: Timing, mode: Mode) -> Outcome {
+    let mut outcome = Outcome::new(&trial.id, Kind::Timed, Status::New);
+    let mut checks = Vec::new();
+    match timed::judge(&golden, &current.cost, &trial.settings) {
+        Ok(verdict) => {
+            if golden.counts.is_some() || verdict.status == Status::Fail {
+                outcome.status = verdict.status;
+            }
+            (checks, outcome.warnings) = (verdict.checks, verdict.warnings);
+        }
+        Err(failure) => report_mismatch(&mut outcome, failure, mode),
+    }
+    if let (Some(_), None, Some(time)) = (&golden.counts, &golden.time, &current.cost.time) {
+        outcome.warnings.push(Warning::NoTimeGolden { architecture: time.architecture.clone() });
+    }
+    Outcome { detail: Detail::Timed(Box::new(Timed { current, golden, checks, ratio: None })), ..outcome }
+}
+
+/// Judges two builds that were timed in turns.
+fn against_build(trial: &TimedTrial, old: Timing, new: Timing) -> Result<Outcome, Failure> {
+    let counts_only = |timing: &Timing| Cost { time: None, counts: timing.cost.counts.clone() };
+    let verdict = timed::judge(&counts_only(&old), &counts_only(&new), &trial.settings)?;
+    let (ratio, time_status) = timed::time_ratio(&old.samples, &new.samples, &trial.settings);
+    let mut outcome = Outcome::new(&trial.id, Kind::Timed, verdict.status.min(time_status.unwrap_or(Status::Pass)));
+    outcome.warnings = verdict.warnings;
+    outcome.warnings.extend(time_status.is_none().then_some(Warning::TimeUndecided));
+    let timed = Timed { current: new, golden: old.cost, checks: verdict.checks, ratio: Some(ratio) };
+    Ok(Outcome { detail: Detail::Timed(Box::new(timed)), ..outcome })
+}

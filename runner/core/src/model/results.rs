@@ -1,0 +1,199 @@
+//! What running benchmarks yields, before any judging. Cores, the cache and other machines all yield this.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Fault, OrFault, Scores, Slot, Timing, limits, slot_changes};
+
+/// The results of some seeds that all returned the same slots.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rows {
+    pub slots: Arc<Vec<Slot>>,
+    pub seeds: Vec<u32>,
+    /// Seed by seed, each in the order of `slots`.
+    pub values: Vec<f64>,
+    pub read_clock: bool,
+}
+
+/// One seed's share of some [`Rows`].
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    slots: &'a Arc<Vec<Slot>>,
+    values: &'a [f64],
+}
+
+impl Rows {
+    fn each(&self) -> impl Iterator<Item = (u32, Row<'_>)> {
+        let rows = self.values.chunks_exact(self.slots.len().max(1)).map(|values| Row { slots: &self.slots, values });
+        self.seeds.iter().copied().zip(rows)
+    }
+}
+
+/// What some seeds of one scored benchmark gave.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SeedResults {
+    pub rows: Vec<Rows>,
+    /// How many of the seeds came from the result cache.
+    pub cached: usize,
+    /// Slots that changed when a seed was rerun with a faster virtual clock.
+    pub clock_slots: Vec<Slot>,
+    pub failures: Vec<Failure>,
+}
+
+impl SeedResults {
+    pub fn failed(failure: Failure) -> Self {
+        Self { failures: vec![failure], ..Self::default() }
+    }
+
+    pub fn add_rows(&mut self, rows: Rows) {
+        // A sound benchmark has at most two groups, with and without the clock. Looking further would
+        // make one whose slots differ for every seed quadratic.
+        let mut groups = self.rows.iter_mut().take(2);
+        match groups.find(|own| own.read_clock == rows.read_clock && own.slots == rows.slots) {
+            Some(own) => {
+                own.seeds.extend(rows.seeds);
+                own.values.extend(rows.values);
+            }
+            None => self.rows.push(rows),
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        other.rows.into_iter().for_each(|rows| self.add_rows(rows));
+        self.cached += other.cached;
+        self.clock_slots.extend(other.clock_slots);
+        self.failures.extend(other.failures);
+    }
+
+    /// Drops all but one result for each of `seeds`.
+    pub fn keep_only(&mut self, seeds: &[u32]) {
+        let mut wanted: HashSet<u32> = seeds.iter().copied().collect();
+        for rows in &mut self.rows {
+            let kept = rows.each().filter(|(seed, _)| wanted.remove(seed));
+            let (seeds, values): (Vec<u32>, Vec<&[f64]>) = kept.map(|(seed, row)| (seed, row.values)).unzip();
+            (rows.seeds, rows.values) = (seeds, values.concat());
+        }
+    }
+
+    /// Those of `seeds` that have no result here.
+    pub fn lacking(&self, seeds: &[u32]) -> Vec<u32> {
+        let rows = self.by_seed();
+        seeds.iter().copied().filter(|seed| !rows.contains_key(seed)).collect()
+    }
+
+    /// The scores of `seeds`, or the fault of the first one that has none. That makes the error the
+    /// same however the work was split.
+    pub fn scores(&self, seeds: &[u32]) -> Result<Scores, Failure> {
+        let by_seed = self.by_seed();
+        let row_of = |seed: u32| by_seed.get(&seed).copied().ok_or_else(|| self.failure_of(seed));
+        let first_seed = *seeds.first().ok_or_else(|| Failure::new(Fault::TooFewSeeds, "there are no seeds"))?;
+        let slots = row_of(first_seed)?.slots;
+        limits::check_shape(seeds.len(), slots.len()).or_fault(Fault::PastLimit)?;
+        let mut rows = Vec::with_capacity(seeds.len());
+        for &seed in seeds {
+            let row = row_of(seed)?;
+            if !Arc::ptr_eq(row.slots, slots) && row.slots != slots {
+                let changes = slot_changes(slots, row.slots);
+                let cause = format!("its steps and metrics differ from those of seed {first_seed}\n{changes}");
+                return Err(Failure::new(Fault::InvalidResult, cause).at(seed));
+            }
+            rows.push(row.values);
+        }
+        let mut values = Vec::with_capacity(seeds.len() * slots.len());
+        for slot in 0..slots.len() {
+            values.extend(rows.iter().map(|row| row[slot]));
+        }
+        Ok(Scores { seeds: seeds.to_vec(), slots: slots.clone(), values })
+    }
+
+    /// As [`Self::scores`], unless a metric merely measures the virtual clock.
+    pub fn usable_scores(&self, seeds: &[u32]) -> Result<Arc<Scores>, Failure> {
+        let scores = self.scores(seeds)?;
+        let is_constant = |slot: &&Slot| scores.position(slot).is_some_and(|slot| scores.is_constant(slot));
+        match self.clock_slots.iter().find(is_constant) {
+            None => Ok(Arc::new(scores)),
+            Some(slot) => Err(Failure::new(
+                Fault::VirtualClock,
+                format!(
+                    "{slot} measures the sandbox's virtual clock, so it would pass for ever. \
+                     To gate on speed, write a timed benchmark: a function that takes no seed"
+                ),
+            )),
+        }
+    }
+
+    fn by_seed(&self) -> HashMap<u32, Row<'_>> {
+        self.rows.iter().flat_map(Rows::each).collect()
+    }
+
+    fn failure_of(&self, seed: u32) -> Failure {
+        let own = self.failures.iter().find(|failure| failure.seed == Some(seed));
+        own.or(self.failures.first()).cloned().unwrap_or_else(|| Failure::new(Fault::NotRun, "it was not run").at(seed))
+    }
+}
+
+/// What some benchmarks gave, by name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Results {
+    pub scored: BTreeMap<String, SeedResults>,
+    pub timed: BTreeMap<String, Result<Timing, Failure>>,
+}
+
+impl Results {
+    pub fn absorb(&mut self, other: Self) {
+        for (name, seeds) in other.scored {
+            self.scored.entry(name).or_default().absorb(seeds);
+        }
+        self.timed.extend(other.timed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::slot;
+
+    fn row(seed: u32, metrics: &[&str]) -> Rows {
+        let slots = Arc::new(metrics.iter().map(|metric| slot(0, metric)).collect());
+        let values = (0..metrics.len()).map(|index| f64::from(seed) + index as f64 / 10.0).collect();
+        Rows { slots, seeds: vec![seed], values, read_clock: false }
+    }
+
+    fn results(seeds: &[u32]) -> SeedResults {
+        let mut results = SeedResults::default();
+        seeds.iter().for_each(|&seed| results.add_rows(row(seed, &["a", "b"])));
+        results
+    }
+
+    #[test]
+    fn scores_follow_the_order_asked_for_however_the_seeds_arrived() {
+        let mut joined = results(&[3, 1]);
+        joined.absorb(results(&[2]));
+        assert_eq!(joined.scores(&[1, 2, 3]).unwrap().values, [1.0, 2.0, 3.0, 1.1, 2.1, 3.1]);
+    }
+
+    #[test]
+    fn the_first_seed_without_a_result_gives_the_failure() {
+        let mut results = results(&[1]);
+        results.failures = [3, 2].map(|seed| Failure::new(Fault::Crashed, "boom").at(seed)).into();
+        assert_eq!(results.scores(&[1, 2, 3]).unwrap_err().seed, Some(2));
+        assert_eq!(results.lacking(&[3, 1, 2]), [3, 2]);
+    }
+
+    #[test]
+    fn a_seed_with_other_slots_is_named() {
+        let mut results = results(&[1]);
+        results.add_rows(row(2, &["a"]));
+        let failure = results.scores(&[1, 2]).unwrap_err();
+        assert_eq!((failure.fault, failure.seed), (Fault::InvalidResult, Some(2)));
+    }
+
+    #[test]
+    fn a_seed_that_was_cached_twice_is_kept_once() {
+        let mut results = results(&[1, 2, 1]);
+        results.keep_only(&[1]);
+        assert_eq!((&results.rows[0].seeds[..], &results.rows[0].values[..]), (&[1][..], &[1.0, 1.1][..]));
+    }
+}

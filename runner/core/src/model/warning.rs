@@ -1,0 +1,136 @@
+//! What a user should know about a verdict that still stands.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::{Failure, Slot, some_of};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Warning {
+    SpreadGrew(Vec<Slot>),
+    MeanNearZero(Vec<Slot>),
+    SeedsCollapsed(Vec<u32>),
+    AllMovedSeedsWorse {
+        moved: usize,
+    },
+    FewSeedsForSuite {
+        seeds: usize,
+        benchmarks: usize,
+        needed: usize,
+    },
+    SeedUnused,
+    MoreSeedsDeclared {
+        declared: usize,
+        stored: usize,
+    },
+    /// What would be an error, were the baseline not about to be replaced.
+    Replaced(Failure),
+    NoTimeGolden {
+        architecture: String,
+    },
+    GoldenNotSaved {
+        cause: String,
+    },
+    TimeUndecided,
+    CompilerChanged {
+        old: String,
+        new: String,
+    },
+    MachineSlow {
+        percent: f64,
+    },
+    LittleFuel(u64),
+    TimeSpreadMoved {
+        old_ms: f64,
+        new_ms: f64,
+    },
+    NoisyTimes,
+    TimeOutliers(usize),
+}
+
+impl Warning {
+    /// A promise to scripts: add more, but rename none.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::SpreadGrew(_) => "spread_grew",
+            Self::MeanNearZero(_) => "mean_near_zero",
+            Self::SeedsCollapsed(_) => "seeds_collapsed",
+            Self::AllMovedSeedsWorse { .. } => "all_moved_seeds_worse",
+            Self::FewSeedsForSuite { .. } => "few_seeds_for_suite",
+            Self::SeedUnused => "seed_unused",
+            Self::MoreSeedsDeclared { .. } => "more_seeds_declared",
+            Self::Replaced(_) => "baseline_replaced",
+            Self::NoTimeGolden { .. } => "no_time_golden",
+            Self::GoldenNotSaved { .. } => "golden_not_saved",
+            Self::TimeUndecided => "time_undecided",
+            Self::CompilerChanged { .. } => "compiler_changed",
+            Self::MachineSlow { .. } => "machine_slow",
+            Self::LittleFuel(_) => "little_fuel",
+            Self::TimeSpreadMoved { .. } => "time_spread_moved",
+            Self::NoisyTimes => "noisy_times",
+            Self::TimeOutliers(_) => "time_outliers",
+        }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SpreadGrew(slots) => write!(f, "the spread between seeds grew in {}", some_of(slots, "; ")),
+            Self::MeanNearZero(slots) => write!(
+                f,
+                "the baseline's mean is about 0, so changes are absolute and min_effect does not apply, in {}",
+                some_of(slots, "; ")
+            ),
+            Self::SeedsCollapsed(seeds) => write!(
+                f,
+                "these seeds collapsed far below the baseline's worst, but too few to decide: {}",
+                some_of(seeds, ", ")
+            ),
+            Self::AllMovedSeedsWorse { moved } => {
+                write!(f, "all the seeds that moved got worse, but {moved} are too few to decide")
+            }
+            Self::FewSeedsForSuite { seeds, benchmarks, needed } => write!(
+                f,
+                "with {seeds} seeds among {benchmarks} changed benchmarks, only the most extreme result fails: \
+                 use at least {needed} seeds"
+            ),
+            Self::SeedUnused => f.write_str("every seed returns the same value: is the seed used?"),
+            Self::MoreSeedsDeclared { declared, stored } => write!(
+                f,
+                "it declares {declared} seeds, but its baseline has {stored}: `pybench update` stores the rest"
+            ),
+            Self::Replaced(failure) => f.write_str(&failure.cause),
+            Self::NoTimeGolden { architecture } => {
+                write!(f, "time was not judged: there is no golden for {architecture}")
+            }
+            Self::GoldenNotSaved { cause } => f.write_str(cause),
+            Self::TimeUndecided => {
+                f.write_str("the times are too close to the limit, or too noisy, to rule a slowdown in or out")
+            }
+            Self::CompilerChanged { old, new } => {
+                write!(f, "the golden's component was made by {old}, this one by {new}")
+            }
+            Self::MachineSlow { percent } => write!(
+                f,
+                "this machine stayed {percent:.0}% slower at a fixed loop than when the golden was made; \
+                 `pybench compare --against REV` cancels that"
+            ),
+            Self::LittleFuel(fuel) => {
+                write!(f, "an iteration burns only {fuel} fuel: the work was probably optimised away")
+            }
+            Self::TimeSpreadMoved { old_ms, new_ms } => {
+                write!(f, "the spread of times moved from {old_ms:.2e} ms to {new_ms:.2e} ms")
+            }
+            Self::NoisyTimes => f.write_str("the spread of times is over half their centre: the measurement is noisy"),
+            Self::TimeOutliers(count) => write!(f, "outliers among the samples: {count}"),
+        }
+    }
+}
+
+impl Serialize for Warning {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,64 @@
+//! What one side of a verdict has, before anything is run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::{Benchmark, Failure, Filter, Identity, Kind, Problem, Record};
+
+/// By name. A runnable side has benchmarks, and a stored one records and goldens.
+#[derive(Clone, Default)]
+pub struct Inventory {
+    pub benchmarks: BTreeMap<String, Benchmark>,
+    /// Functions that are declared wrongly.
+    pub refused: BTreeMap<String, Failure>,
+    pub records: BTreeMap<String, Record>,
+    pub goldens: BTreeSet<String>,
+    /// Faults of a whole path or a flag.
+    pub problems: Vec<Problem>,
+}
+
+impl Inventory {
+    pub fn identities(&self) -> Vec<Identity> {
+        let stored = self.refused.keys().chain(self.records.keys()).chain(&self.goldens);
+        let runnable = self.benchmarks.values().map(|benchmark| benchmark.id.clone());
+        runnable.chain(stored.map(|name| Identity::stored(name))).collect()
+    }
+
+    /// A store may hold one name under both kinds.
+    pub fn kinds(&self) -> impl Iterator<Item = (&String, Kind)> {
+        let runnable = self.benchmarks.iter().map(|(name, benchmark)| (name, benchmark.settings.kind()));
+        let records = self.records.keys().map(|name| (name, Kind::Scored));
+        runnable.chain(records).chain(self.goldens.iter().map(|name| (name, Kind::Timed)))
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&String) -> bool) {
+        self.benchmarks.retain(|name, _| is_kept(name));
+        self.refused.retain(|name, _| is_kept(name));
+        self.records.retain(|name, _| is_kept(name));
+        self.goldens.retain(is_kept);
+    }
+
+    /// Keeps what the filter chooses, and adds a problem for each pattern that chooses nothing.
+    pub fn narrow(&mut self, filter: &Filter) {
+        if !filter.is_empty() {
+            let chosen = filter.choose(&self.identities());
+            self.retain(|name| chosen.names.contains(name));
+            self.problems.extend(chosen.problems);
+        }
+    }
+
+    /// As [`Self::narrow`], where a pattern may choose from either side.
+    pub fn narrow_both(old: &mut Self, new: &mut Self, filter: &Filter) {
+        if !filter.is_empty() {
+            let chosen = filter.choose(&[old.identities(), new.identities()].concat());
+            old.retain(|name| chosen.names.contains(name));
+            new.retain(|name| chosen.names.contains(name));
+            new.problems.extend(chosen.problems);
+        }
+    }
+
+    pub fn all_problems(&self) -> Vec<Problem> {
+        let refused =
+            self.refused.iter().map(|(name, failure)| Problem { about: name.clone(), failure: failure.clone() });
+        self.problems.iter().cloned().chain(refused).collect()
+    }
+}

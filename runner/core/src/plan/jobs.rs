@@ -1,0 +1,154 @@
+//! The work that a plan asks of a runnable side, and how machines share it.
+
+use anyhow::{Context, Error, Result};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{Inventory, Plan, ScoredTrial};
+use crate::model::Kind;
+use crate::policy::Mode;
+use crate::settings::{ScoredSettings, TimedSettings};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScoredJob {
+    pub name: String,
+    pub settings: ScoredSettings,
+    pub seeds: Vec<u32>,
+    /// Find out whether a metric merely measures the virtual clock.
+    pub checks_clock: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TimedJob {
+    pub name: String,
+    pub settings: TimedSettings,
+    /// The time will replace its golden, so it is measured with the care that a golden needs.
+    pub replaces_golden: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Jobs {
+    pub scored: Vec<ScoredJob>,
+    pub timed: Vec<TimedJob>,
+}
+
+impl ScoredTrial {
+    pub fn job(&self, seeds: Vec<u32>, checks_clock: bool) -> ScoredJob {
+        ScoredJob { name: self.id.name.clone(), settings: self.settings.clone(), seeds, checks_clock }
+    }
+}
+
+impl Jobs {
+    pub fn of(plan: &Plan, old: &Inventory, mode: Mode) -> Self {
+        let scored = plan.scored.iter().map(|trial| {
+            let has_trusted_baseline =
+                matches!(mode, Mode::Run { .. } | Mode::Check { .. }) && old.records.contains_key(&trial.id.name);
+            trial.job(trial.seeds.clone(), !has_trusted_baseline)
+        });
+        let timed = plan.timed.iter().map(|trial| TimedJob {
+            name: trial.id.name.clone(),
+            settings: trial.settings.clone(),
+            replaces_golden: mode.overwrites(Kind::Timed),
+        });
+        Self { scored: scored.collect(), timed: timed.collect() }
+    }
+
+    /// A merge runs nothing and may store any result, so parts hold all that it could need.
+    pub fn for_merge(plan: &Plan, old: &Inventory, mode: Mode) -> Self {
+        let scored = plan.scored.iter().map(|trial| {
+            let mut seeds = trial.seeds.clone();
+            if let Mode::Update { reseeding, .. } = mode {
+                seeds.extend([false, true].into_iter().flat_map(|improved| reseeding.seeds(trial, improved)));
+            }
+            trial.job(seeds.into_iter().unique().collect(), true)
+        });
+        Self { scored: scored.collect(), ..Self::of(plan, old, mode) }
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.scored.retain(|job| is_kept(&job.name));
+        self.timed.retain(|job| is_kept(&job.name));
+    }
+
+    /// How many pieces the work can be split into: seeds, and whole timed benchmarks.
+    pub fn pieces(&self) -> usize {
+        self.scored.iter().map(|job| job.seeds.len()).sum::<usize>() + self.timed.len()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.scored.iter().map(|job| &job.name).chain(self.timed.iter().map(|job| &job.name))
+    }
+
+    /// Pieces are dealt round like cards, so that slow benchmarks spread evenly.
+    pub fn share(&self, partition: Partition) -> Self {
+        let mut turns = (1..=partition.count).cycle();
+        let mut is_ours = || turns.next() == Some(partition.index);
+        let mut share = Self::default();
+        for job in &self.scored {
+            let seeds: Vec<u32> = job.seeds.iter().copied().filter(|_| is_ours()).collect();
+            if !seeds.is_empty() {
+                // Only the part that has the first seed reruns it.
+                let checks_clock = job.checks_clock && seeds.first() == job.seeds.first();
+                share.scored.push(ScoredJob {
+                    name: job.name.clone(),
+                    settings: job.settings.clone(),
+                    seeds,
+                    checks_clock,
+                });
+            }
+        }
+        share.timed.extend(self.timed.iter().filter(|_| is_ours()).cloned());
+        share
+    }
+}
+
+/// Part `index` of `count`, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Partition {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl std::str::FromStr for Partition {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parsed = text
+            .split_once('/')
+            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
+        parsed.filter(|part| (1..=part.count).contains(&part.index)).context("expected M/N, with M from 1 to N")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    fn pieces(jobs: &Jobs) -> Vec<(String, Option<u32>)> {
+        let seeds = jobs.scored.iter().flat_map(|job| job.seeds.iter().map(|&seed| (job.name.clone(), Some(seed))));
+        seeds.chain(jobs.timed.iter().map(|job| (job.name.clone(), None))).collect()
+    }
+
+    proptest! {
+        #![proptest_config(seeded(100))]
+
+        #[test]
+        fn shares_are_even_and_hold_each_piece_once(
+            seeds in prop::collection::vec(1..20u32, 0..5), timed in 0..4usize, count in 1..30usize
+        ) {
+            let scored = seeds.iter().enumerate().map(|(index, &seeds)| ScoredJob {
+                name: index.to_string(), settings: Default::default(), seeds: (0..seeds).collect(), checks_clock: true,
+            });
+            let timed = (0..timed).map(|index| TimedJob {
+                name: format!("t{index}"), settings: Default::default(), replaces_golden: false,
+            });
+            let jobs = Jobs { scored: scored.collect(), timed: timed.collect() };
+            let shares = (1..=count).map(|index| jobs.share(Partition { index, count })).collect_vec();
+            prop_assert!(shares.iter().all(|share| share.pieces().abs_diff(jobs.pieces() / count) <= 1));
+            prop_assert!(shares.iter().flat_map(pieces).sorted().eq(pieces(&jobs).into_iter().sorted()));
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Decides what is to be run and judged, given what the two sides have.
+
+mod inventory;
+mod jobs;
+mod retakes;
+mod seeds;
+
+use std::collections::HashMap;
+
+pub use self::inventory::Inventory;
+pub use self::jobs::{Jobs, Partition, ScoredJob, TimedJob};
+pub use self::retakes::{Next, Patience, Retakes};
+pub use self::seeds::{Reseeding, first_seeds};
+use crate::judge::check_power;
+use crate::model::{Failure, Fault, Identity, Kind, Problem};
+use crate::policy::Mode;
+use crate::settings::{Layers, ScoredSettings, Settings, TimedSettings};
+
+/// A scored benchmark that is to be judged.
+#[derive(Clone, Debug)]
+pub struct ScoredTrial {
+    pub id: Identity,
+    pub settings: ScoredSettings,
+    pub seeds: Vec<u32>,
+}
+
+/// A timed benchmark that is to be judged.
+#[derive(Clone, Debug)]
+pub struct TimedTrial {
+    pub id: Identity,
+    pub settings: TimedSettings,
+}
+
+/// A benchmark that is not run.
+#[derive(Clone, Debug)]
+pub struct Held {
+    pub id: Identity,
+    pub kind: Kind,
+    pub hold: Hold,
+}
+
+#[derive(Clone, Debug)]
+pub enum Hold {
+    Skipped,
+    Refused(Failure),
+}
+
+/// A benchmark that the old side has and the new one lacks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Missing {
+    pub name: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub scored: Vec<ScoredTrial>,
+    pub timed: Vec<TimedTrial>,
+    pub held: Vec<Held>,
+    /// Faults of the new side that were found before anything ran.
+    pub problems: Vec<Problem>,
+    /// The new side stands for all of the old one, so that whatever it lacks is missing.
+    pub is_whole_suite: bool,
+}
+
+/// All that a plan depends on, apart from the two sides.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub mode: Mode,
+    pub layers: &'a Layers,
+    pub skips_timed: bool,
+    pub is_whole_suite: bool,
+}
+
+impl Plan {
+    pub fn new(old: &Inventory, new: &Inventory, rules: Rules) -> Self {
+        let mut plan = Self { problems: new.all_problems(), is_whole_suite: rules.is_whole_suite, ..Self::default() };
+        for benchmark in new.benchmarks.values() {
+            plan.add(benchmark.id.clone(), benchmark.settings.clone(), old, None, rules);
+        }
+        for (name, record) in &new.records {
+            // A score file has no settings, so a runnable old side lends its own.
+            let lent = old.benchmarks.get(name).filter(|benchmark| benchmark.settings.kind() == Kind::Scored);
+            let (id, settings) = match lent {
+                Some(benchmark) => (Identity { home: None, ..benchmark.id.clone() }, benchmark.settings.clone()),
+                None => (Identity::stored(name), Settings::Scored(rules.layers.for_stored(&Identity::stored(name)))),
+            };
+            plan.add(id, settings, old, Some(&record.scores.seeds), rules);
+        }
+        plan
+    }
+
+    fn add(&mut self, id: Identity, settings: Settings, old: &Inventory, own_seeds: Option<&[u32]>, rules: Rules) {
+        let kind = settings.kind();
+        if let Err(failure) = check_counterpart(&id, kind, old, rules.mode) {
+            return self.held.push(Held { id, kind, hold: Hold::Refused(failure) });
+        }
+        match settings {
+            Settings::Timed(_) if rules.skips_timed => self.held.push(Held { id, kind, hold: Hold::Skipped }),
+            Settings::Timed(settings) => self.timed.push(TimedTrial { id, settings }),
+            Settings::Scored(settings) => {
+                let stored = old.records.get(&id.name).map(|record| &record.scores.seeds[..]);
+                let seeds = stored.or(own_seeds).map_or_else(|| first_seeds(&id.name, &settings), Vec::from);
+                let trial = ScoredTrial { id, settings, seeds };
+                match check_seeds(&trial, old, rules.mode) {
+                    Ok(()) => self.scored.push(trial),
+                    Err(failure) => self.held.push(Held { id: trial.id, kind, hold: Hold::Refused(failure) }),
+                }
+            }
+        }
+    }
+
+    /// Every benchmark of the new side.
+    pub fn benchmarks(&self) -> impl Iterator<Item = (&Identity, Kind)> {
+        let scored = self.scored.iter().map(|trial| (&trial.id, Kind::Scored));
+        let timed = self.timed.iter().map(|trial| (&trial.id, Kind::Timed));
+        scored.chain(timed).chain(self.held.iter().map(|held| (&held.id, held.kind)))
+    }
+
+    /// Known only when all was found, since an error may hide a benchmark.
+    pub fn missing(&self, old: &Inventory) -> Vec<Missing> {
+        if !self.is_whole_suite || !self.problems.is_empty() {
+            return Vec::new();
+        }
+        let defined: HashMap<&String, Kind> = self.benchmarks().map(|(id, kind)| (&id.name, kind)).collect();
+        let missing = old.kinds().filter(|(name, kind)| defined.get(name) != Some(kind));
+        missing.map(|(name, kind)| Missing { name: name.clone(), kind }).collect()
+    }
+}
+
+/// Refuses a benchmark whose namesake on the old side of a comparison is of no use.
+fn check_counterpart(id: &Identity, kind: Kind, old: &Inventory, mode: Mode) -> Result<(), Failure> {
+    if mode != Mode::Compare {
+        return Ok(());
+    }
+    if let Some(failure) = old.refused.get(&id.name).or(old.refused.get(id.function())) {
+        return Err(failure.clone().in_old());
+    }
+    let runnable = old.benchmarks.get(&id.name).map(|benchmark| benchmark.settings.kind());
+    match runnable.or(old.records.get(&id.name).map(|_| Kind::Scored)) {
+        Some(old_kind) if old_kind != kind => {
+            let cause = format!("it is {} in OLD but {} in NEW", old_kind.label(), kind.label());
+            Err(Failure::new(Fault::KindChanged, cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses seeds that are too few for this verdict, or for those that will rest on what is stored.
+fn check_seeds(trial: &ScoredTrial, old: &Inventory, mode: Mode) -> Result<(), Failure> {
+    let (name, alpha) = (&trial.id.name, trial.settings.alpha);
+    let count = match mode {
+        Mode::Compare if old.records.contains_key(name) || old.benchmarks.contains_key(name) => {
+            return check_power(trial.seeds.len(), alpha);
+        }
+        Mode::Compare => return Ok(()),
+        Mode::Update { reseeding, .. } => reseeding.count(trial),
+        Mode::Run { .. } | Mode::Check { .. } => trial.seeds.len(),
+    };
+    let advice =
+        if old.records.contains_key(name) { "`pybench update --n-seeds N` stores more seeds" } else { "raise n_seeds" };
+    check_power(count, alpha).map_err(|failure| Failure { cause: format!("{}; {advice}", failure.cause), ..failure })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{benchmark, ramp, record, scores};
+
+    const RUN: Mode = Mode::Run { accepts_goldens: false };
+
+    fn runnable(benchmarks: &[(&str, Kind)]) -> Inventory {
+        let benchmarks = benchmarks.iter().map(|&(name, kind)| (name.to_owned(), benchmark(name, kind)));
+        Inventory { benchmarks: benchmarks.collect(), ..Inventory::default() }
+    }
+
+    fn stored(name: &str, scores: crate::model::Scores) -> Inventory {
+        Inventory { records: [(name.to_owned(), record(name, scores))].into(), ..Inventory::default() }
+    }
+
+    fn plan(old: &Inventory, new: &Inventory, mode: Mode) -> Plan {
+        Plan::new(old, new, Rules { mode, layers: &Layers::default(), skips_timed: false, is_whole_suite: true })
+    }
+
+    fn refusal(plan: &Plan) -> Option<Fault> {
+        plan.held
+            .iter()
+            .find_map(|held| if let Hold::Refused(failure) = &held.hold { Some(failure.fault) } else { None })
+    }
+
+    #[test]
+    fn whichever_side_is_stored_gives_the_seeds() {
+        let (code, file) = (runnable(&[("bench_a", Kind::Scored)]), stored("bench_a", ramp(0.0)));
+        assert_eq!(plan(&file, &code, RUN).scored[0].seeds, ramp(0.0).seeds);
+        assert_eq!(plan(&code, &file, Mode::Compare).scored[0].seeds, ramp(0.0).seeds);
+        assert_eq!(plan(&code, &code, Mode::Compare).scored[0].seeds.len(), 30);
+    }
+
+    #[test]
+    fn too_few_stored_seeds_stop_a_run_but_not_an_update_that_stores_more() {
+        let (old, new) = (stored("bench_a", scores(&[vec![1.0, 2.0]])), runnable(&[("bench_a", Kind::Scored)]));
+        let update = Mode::Update { reseeding: Reseeding { resample: false, n_seeds: Some(5) }, prunes: false };
+        assert_eq!(refusal(&plan(&old, &new, RUN)), Some(Fault::TooFewSeeds));
+        assert_eq!(refusal(&plan(&old, &new, update)), None);
+    }
+
+    #[test]
+    fn a_benchmark_that_changed_its_kind_is_missing_as_what_it_was() {
+        let (old, new) = (stored("bench_a", ramp(0.0)), runnable(&[("bench_a", Kind::Timed)]));
+        assert_eq!(plan(&old, &new, RUN).missing(&old), [Missing { name: "bench_a".to_owned(), kind: Kind::Scored }]);
+        assert_eq!(refusal(&plan(&old, &new, Mode::Compare)), Some(Fault::KindChanged));
+    }
+}

@@ -1,0 +1,227 @@
+//! What a command makes of its outcomes: which become errors, and what is to be stored.
+
+mod advice;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::model::{Cost, Failure, Fault, Identity, Kind, Outcome, Problem, Report, Scores, Status, Warning, some_of};
+use crate::plan::{Inventory, Missing, Plan, Reseeding, ScoredTrial};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// Stores only what has no baseline yet, and goldens if they are accepted.
+    Run { accepts_goldens: bool },
+    /// Stores nothing, and needs a baseline for everything.
+    Check { ignores_accept: bool },
+    /// Overwrites, whatever the verdict.
+    Update { reseeding: Reseeding, prunes: bool },
+    /// Has no store.
+    Compare,
+}
+
+impl Mode {
+    /// Whether results of this kind replace what is stored.
+    pub fn overwrites(self, kind: Kind) -> bool {
+        match self {
+            Self::Update { .. } => true,
+            Self::Run { accepts_goldens } => accepts_goldens && kind == Kind::Timed,
+            Self::Check { .. } | Self::Compare => false,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct SaveScores {
+    pub id: Identity,
+    pub scores: Arc<Scores>,
+    /// Otherwise a record that another process has saved meanwhile is left alone.
+    pub overwrites: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct SaveGoldens {
+    pub id: Identity,
+    /// The parts to write.
+    pub cost: Cost,
+    /// The benchmark's status once they are written, if that changes it.
+    pub status_when_saved: Option<Status>,
+}
+
+/// What is to happen to the stores. Nothing does until the engine applies this.
+#[derive(Debug, Default, PartialEq)]
+pub struct Changes {
+    pub scores: Vec<SaveScores>,
+    pub goldens: Vec<SaveGoldens>,
+    pub drops: Vec<Missing>,
+}
+
+pub struct Proposal {
+    pub report: Report,
+    pub changes: Changes,
+    pub mode: Mode,
+}
+
+/// All that policy looks at, apart from the outcomes.
+pub struct Situation<'a> {
+    pub mode: Mode,
+    pub plan: &'a Plan,
+    pub old: &'a Inventory,
+    /// For `update`: each benchmark's scores on its [`seeds_to_store`].
+    pub scores_to_store: BTreeMap<String, Result<Arc<Scores>, Failure>>,
+    /// The flags that a suggested command needs to recreate this run.
+    pub flags: &'a [String],
+}
+
+/// The seeds on which `update` stores each benchmark that gave scores.
+pub fn seeds_to_store<'a>(
+    plan: &'a Plan,
+    old: &Inventory,
+    outcomes: &[Outcome],
+    reseeding: Reseeding,
+) -> Vec<(&'a ScoredTrial, Vec<u32>)> {
+    let scored = outcomes.iter().filter(|outcome| outcome.scored().is_some() && outcome.status != Status::Error);
+    let statuses: HashMap<&String, Status> = scored.map(|outcome| (&outcome.id.name, outcome.status)).collect();
+    let mut wanted = Vec::new();
+    for trial in &plan.scored {
+        let Some(&status) = statuses.get(&trial.id.name) else { continue };
+        let resample = reseeding.resample && old.records.contains_key(&trial.id.name);
+        wanted.push((trial, Reseeding { resample, ..reseeding }.seeds(trial, status == Status::Improved)));
+    }
+    wanted
+}
+
+pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
+    let &Situation { mode, plan, old, .. } = situation;
+    let mut proposal = Proposal { report: Report { outcomes, notes: Vec::new() }, changes: Changes::default(), mode };
+    proposal.add_problems(plan, old, mode);
+    match mode {
+        Mode::Run { accepts_goldens } => {
+            proposal.save_what_is_new(accepts_goldens);
+            proposal.mention_what_update_would_do(plan, old);
+        }
+        Mode::Check { ignores_accept } => {
+            proposal.require_baselines(ignores_accept);
+            proposal.mention_what_update_would_do(plan, old);
+        }
+        Mode::Update { prunes, .. } => {
+            proposal.overwrite(situation);
+            if prunes {
+                proposal.prune(plan.missing(old));
+            }
+        }
+        Mode::Compare => proposal.refuse_missing(plan.missing(old)),
+    }
+    let offers_update = matches!(mode, Mode::Run { .. } | Mode::Check { .. });
+    for outcome in &mut proposal.report.outcomes {
+        outcome.next_step = advice::next_step(outcome, situation.flags, offers_update);
+    }
+    proposal.report.outcomes.sort_by(|a, b| a.id.name.cmp(&b.id.name));
+    proposal
+}
+
+impl Proposal {
+    fn add_problems(&mut self, plan: &Plan, old: &Inventory, mode: Mode) {
+        let mut problems = plan.problems.clone();
+        let planned = plan.benchmarks().flat_map(|(id, _)| [id.name.as_str(), id.function()]);
+        let reported: HashSet<&str> = planned.chain(plan.problems.iter().map(|problem| &*problem.about)).collect();
+        let refused = old.refused.iter().filter(|(name, _)| !reported.contains(name.as_str()));
+        let refused = refused.map(|(name, failure)| Problem { about: name.clone(), failure: failure.clone() });
+        for Problem { about, failure } in old.problems.iter().cloned().chain(refused) {
+            problems.push(Problem { about, failure: if mode == Mode::Compare { failure.in_old() } else { failure } });
+        }
+        self.report.outcomes.extend(problems.into_iter().map(Outcome::from));
+    }
+
+    fn save_what_is_new(&mut self, accepts_goldens: bool) {
+        for outcome in &self.report.outcomes {
+            if let Some(scored) = outcome.scored().filter(|_| outcome.status == Status::New) {
+                let (id, scores) = (outcome.id.clone(), scored.current.clone());
+                self.changes.scores.push(SaveScores { id, scores, overwrites: false });
+            }
+            self.changes.goldens.extend(goldens_for_run(outcome, accepts_goldens));
+        }
+    }
+
+    fn require_baselines(&mut self, ignores_accept: bool) {
+        let cause = "it has no baseline, and CI mode saves none: run `pybench update` and commit the result";
+        for outcome in self.report.outcomes.iter_mut().filter(|outcome| outcome.status == Status::New) {
+            outcome.fail(Failure::new(Fault::NoBaseline, cause));
+        }
+        if ignores_accept {
+            let note = "PYBENCH_ACCEPT has no effect with --check or in CI; `pybench update --yes` has";
+            self.report.notes.push(note.to_owned());
+        }
+    }
+
+    fn mention_what_update_would_do(&mut self, plan: &Plan, old: &Inventory) {
+        let trials: HashMap<&String, &ScoredTrial> = plan.scored.iter().map(|trial| (&trial.id.name, trial)).collect();
+        for outcome in &mut self.report.outcomes {
+            if let Some(trial) = trials.get(&outcome.id.name)
+                && let Some(declared) = trial.settings.n_seeds.filter(|&declared| declared > trial.seeds.len())
+            {
+                outcome.warnings.push(Warning::MoreSeedsDeclared { declared, stored: trial.seeds.len() });
+            }
+        }
+        let names: Vec<String> = plan.missing(old).into_iter().map(|missing| missing.name).collect();
+        if !names.is_empty() {
+            let names = some_of(&names, ", ");
+            self.report
+                .notes
+                .push(format!("no benchmark defines {names}: `pybench update --prune` drops what is stored"));
+        }
+    }
+
+    fn overwrite(&mut self, situation: &Situation) {
+        for outcome in &mut self.report.outcomes {
+            let id = outcome.id.clone();
+            let stored = situation.old.records.get(&id.name);
+            match situation.scores_to_store.get(&id.name) {
+                Some(Ok(scores)) if stored.is_some_and(|record| record.scores == *scores) => {}
+                Some(Ok(scores)) => {
+                    self.changes.scores.push(SaveScores { id, scores: scores.clone(), overwrites: true })
+                }
+                Some(Err(failure)) => outcome.fail(failure.clone()),
+                None => {
+                    let cost = outcome.timed().map(|timed| timed.current.cost.clone());
+                    self.changes.goldens.extend(cost.map(|cost| SaveGoldens { id, cost, status_when_saved: None }));
+                }
+            }
+        }
+    }
+
+    fn prune(&mut self, missing: Vec<Missing>) {
+        if self.report.has(Status::Error) {
+            let cause = "refused, because an error may hide a benchmark";
+            self.report.outcomes.push(Problem::new("--prune", Fault::PruneRefused, cause).into());
+        } else {
+            self.changes.drops = missing;
+        }
+    }
+
+    fn refuse_missing(&mut self, missing: Vec<Missing>) {
+        // One that changed its kind is an error already.
+        let reported: HashSet<String> = self.report.outcomes.iter().map(|outcome| outcome.id.name.clone()).collect();
+        for Missing { name, .. } in missing.into_iter().filter(|missing| !reported.contains(&missing.name)) {
+            self.report.outcomes.push(Problem::new(name, Fault::Missing, "it is in OLD but not in NEW").into());
+        }
+    }
+}
+
+/// `run` stores the goldens that a benchmark lacks, unless it failed by those that it has.
+fn goldens_for_run(outcome: &Outcome, accepts: bool) -> Option<SaveGoldens> {
+    let timed = outcome.timed()?;
+    if outcome.status == Status::Error || (outcome.status == Status::Fail && !accepts) {
+        return None;
+    }
+    let Cost { time, counts } = timed.current.cost.clone();
+    let cost = Cost {
+        time: time.filter(|_| accepts || timed.golden.time.is_none()),
+        counts: counts.filter(|_| accepts || timed.golden.counts.is_none()),
+    };
+    let status_when_saved = (accepts || outcome.status == Status::Skip).then_some(Status::New);
+    (cost != Cost::default()).then(|| SaveGoldens { id: outcome.id.clone(), cost, status_when_saved })
+}
+
+#[cfg(test)]
+mod tests;

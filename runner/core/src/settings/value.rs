@@ -1,0 +1,67 @@
+//! A setting's value, for listing it and for writing it down.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::Expectation;
+
+/// Printed, it reads back as the same setting.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum SettingValue {
+    Off,
+    Switch(bool),
+    Whole(usize),
+    Number(f64),
+    Text(String),
+}
+
+impl fmt::Display for SettingValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Off => f.write_str("off"),
+            Self::Switch(value) => value.fmt(f),
+            Self::Whole(value) => value.fmt(f),
+            Self::Number(value) => value.fmt(f),
+            Self::Text(value) => value.fmt(f),
+        }
+    }
+}
+
+impl From<bool> for SettingValue {
+    fn from(value: bool) -> Self {
+        Self::Switch(value)
+    }
+}
+
+impl From<usize> for SettingValue {
+    fn from(value: usize) -> Self {
+        Self::Whole(value)
+    }
+}
+
+impl From<f64> for SettingValue {
+    fn from(value: f64) -> Self {
+        Self::Number(value)
+    }
+}
+
+impl From<Duration> for SettingValue {
+    fn from(value: Duration) -> Self {
+        Self::Text(humantime::format_duration(value).to_string())
+    }
+}
+
+impl From<Expectation> for SettingValue {
+    fn from(value: Expectation) -> Self {
+        Self::Text(value.text)
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for SettingValue {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Off, Into::into)
+    }
+}

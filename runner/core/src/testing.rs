@@ -1,0 +1,74 @@
+//! Small values for unit tests.
+
+use std::sync::Arc;
+
+use crate::model::{
+    Benchmark, Cost, Counts, Entry, Home, Identity, Kind, Provenance, Record, Scores, SeedResults, Slot,
+};
+use crate::settings::{Assignment, Settings, TimedSettings};
+use crate::stats::time_stats;
+
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+pub fn slot(step: i64, metric: &str) -> Slot {
+    Slot { step, metric: metric.to_owned() }
+}
+
+/// A column of values for each step, on seeds counted from 0.
+pub fn scores(columns: &[Vec<f64>]) -> Scores {
+    Scores {
+        seeds: (0..columns[0].len() as u32).collect(),
+        slots: Arc::new((0..columns.len()).map(|step| slot(step as i64, "score")).collect()),
+        values: columns.concat(),
+    }
+}
+
+/// Ten seeds that score their own number plus `shift`.
+pub fn ramp(shift: f64) -> Scores {
+    scores(&[(0..10).map(|seed| f64::from(seed) + shift).collect()])
+}
+
+/// As if the seeds of some one-slot scores had just been run.
+pub fn results_of(scores: &Scores) -> SeedResults {
+    let (slots, seeds, values) = (scores.slots.clone(), scores.seeds.clone(), scores.values.clone());
+    SeedResults { rows: vec![crate::model::Rows { slots, seeds, values, read_clock: false }], ..SeedResults::default() }
+}
+
+pub fn record(name: &str, scores: Scores) -> Record {
+    Record::new(&Identity::stored(name), Arc::new(scores), &Provenance::default())
+}
+
+pub fn benchmark(name: &str, kind: Kind) -> Benchmark {
+    let home = Home { path: "x.py".into(), program: "hash".to_owned() };
+    Benchmark {
+        id: Identity { home: Some(home), ..Identity::stored(name) },
+        entry: Entry::Suite { function: name.to_owned(), point: 0 },
+        settings: Settings::default_of(kind),
+        origins: Default::default(),
+    }
+}
+
+pub fn timed_settings(pairs: &[(&str, &str)]) -> TimedSettings {
+    let mut settings = TimedSettings::default();
+    pairs.iter().for_each(|(name, text)| settings.assign(&Assignment::new(name, text)).unwrap());
+    settings
+}
+
+pub fn cost(samples: &[f64], fuel: u64, peak_memory: u64) -> Cost {
+    Cost {
+        time: Some(time_stats(samples, &TimedSettings::default(), "here".to_owned(), String::new())),
+        counts: Some(Counts {
+            fuel,
+            peak_memory,
+            fuel_model: "model".to_owned(),
+            compiler: Some("rustc 1".to_owned()),
+        }),
+    }
+}
+
+pub fn usual_cost(milliseconds: f64) -> Cost {
+    cost(&[milliseconds; 10], 1000, 1 << 24)
+}

@@ -1,0 +1,105 @@
+//! Component files, and the sections that `pybench build` adds to them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use wasm_encoder::{ComponentSection, CustomSection};
+use wasmparser::{Chunk, KnownCustom, Parser, Payload};
+
+use super::{Bundle, Code, Guest};
+use crate::files;
+use pybench_core::model::limits;
+
+/// A custom section at the very end, so that the code before it is shared with other builds.
+const SECTION: &str = "pybench:built-1";
+
+#[derive(Default, Serialize, Deserialize)]
+struct Appendix {
+    /// From the folder of the component file.
+    source: Option<PathBuf>,
+    /// Empty for code that was compiled whole.
+    bundle: Bundle,
+}
+
+pub struct Loaded {
+    pub guest: Guest,
+    /// What `pybench build` made it from.
+    pub source: Option<PathBuf>,
+}
+
+pub fn load(path: &Path) -> Result<Loaded> {
+    let size = path.metadata().context("cannot read it")?.len();
+    ensure!(size <= limits::COMPONENT_BYTES, "a file of {size} bytes is past the limit of 512 MiB for a component");
+    let mut bytes = files::read(path)?;
+    if path.extension() == Some("wat".as_ref()) {
+        bytes = wat::parse_str(files::decode(&bytes)?).context("not a component in the WebAssembly text format")?;
+    }
+    if Parser::is_core_wasm(&bytes) {
+        bail!(
+            "it is a core WebAssembly module, not a component. Build for wasm32-wasip2, or wrap it with \
+             `wasm-tools component embed` and `wasm-tools component new`; or give pybench the source"
+        );
+    }
+    ensure!(Parser::is_component(&bytes), "it is not a WebAssembly component");
+    let appendix = split_off_appendix(&mut bytes).context("not a valid component")?;
+    let source = appendix.source.map(|source| files::resolved(&files::folder_of(path).join(source)));
+    let code = Code::new(bytes);
+    let guest =
+        if appendix.bundle.is_empty() { Guest::compiled(code) } else { Guest::interpreted(code, appendix.bundle) };
+    Ok(Loaded { guest, source })
+}
+
+fn split_off_appendix(bytes: &mut Vec<u8>) -> Result<Appendix> {
+    let (mut parser, mut offset) = (Parser::new(0), 0);
+    while let Chunk::Parsed { consumed, payload } =
+        parser.parse(bytes.get(offset..).context("it is truncated")?, true)?
+    {
+        match payload {
+            Payload::CustomSection(section) if section.name() == SECTION => {
+                let appendix = postcard::from_bytes(section.data())?;
+                bytes.drain(offset..offset + consumed);
+                return Ok(appendix);
+            }
+            Payload::ModuleSection { unchecked_range, .. } | Payload::ComponentSection { unchecked_range, .. } => {
+                offset += unchecked_range.len();
+            }
+            Payload::End(_) => break,
+            _ => {}
+        }
+        offset += consumed;
+    }
+    Ok(Appendix::default())
+}
+
+/// One file that holds the whole guest.
+pub fn pack(guest: &Guest, source: Option<PathBuf>) -> Vec<u8> {
+    let data = postcard::to_stdvec(&Appendix { source, bundle: guest.bundle.clone().unwrap_or_default() })
+        .expect("it is plain data");
+    let mut bytes = guest.code.bytes.clone();
+    CustomSection { name: SECTION.into(), data: data.into() }.append_to_component(&mut bytes);
+    bytes
+}
+
+/// The compilers that a component's `producers` sections name.
+pub fn compiler_of(bytes: &[u8]) -> Option<String> {
+    let mut compilers = Vec::new();
+    for payload in Parser::new(0).parse_all(bytes).map_while(Result::ok) {
+        let Payload::CustomSection(section) = payload else { continue };
+        let KnownCustom::Producers(fields) = section.as_known() else { continue };
+        let tools = fields
+            .into_iter()
+            .flatten()
+            .filter(|field| field.name == "processed-by")
+            .flat_map(|field| field.values)
+            .flatten();
+        let version = |version: &str| version.split(' ').next().unwrap_or_default().to_owned();
+        compilers.extend(
+            tools
+                .filter(|tool| !tool.name.starts_with("wit-"))
+                .map(|tool| format!("{} {}", tool.name, version(tool.version))),
+        );
+    }
+    Some(compilers.into_iter().sorted().dedup().join(", ")).filter(|names| !names.is_empty())
+}

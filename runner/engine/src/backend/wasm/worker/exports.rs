@@ -1,0 +1,196 @@
+//! The two ways to export benchmarks: the suite interface, and bare `bench-*` functions.
+
+use wasmtime::component::types::{ComponentFunc, ComponentItem};
+use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Type};
+use wasmtime::{AsContextMut, Result, format_err};
+
+use self::bindings::exports::pybench::suite::benchmarks as wit;
+use super::failure::GuestError;
+use super::instance::{Host, Instance};
+use super::region::{self, Spent};
+use crate::backend::wasm::protocol::{CompiledSource, Import};
+use pybench_core::model::{Declaration, Entry, Kind, Metrics, Returned, Sweep, Value};
+use pybench_core::settings::{Assignment, Declared};
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "wit", world: "suite" });
+}
+
+const SUITE: &str = "pybench:suite/benchmarks";
+
+type BareMetrics = Vec<(String, f64)>;
+
+/// The shapes that a bare export may have.
+#[derive(Clone, Copy)]
+pub enum Bare {
+    Number,
+    Metrics,
+    Steps,
+    Timed,
+}
+
+fn pair_list(ty: &Type) -> Option<(Type, Type)> {
+    let Type::List(list) = ty else { return None };
+    let Type::Tuple(tuple) = list.ty() else { return None };
+    itertools::Itertools::collect_tuple(tuple.types())
+}
+
+fn bare_shape(function: &ComponentFunc) -> Option<Bare> {
+    let is_metrics = |ty: &Type| matches!(pair_list(ty), Some((Type::String, Type::Float64)));
+    let parameters: Vec<Type> = function.params().map(|(_, ty)| ty).collect();
+    match (&parameters[..], function.results().next()) {
+        ([], None) => Some(Bare::Timed),
+        ([Type::U32], Some(Type::Float64)) => Some(Bare::Number),
+        ([Type::U32], Some(ty)) if is_metrics(&ty) => Some(Bare::Metrics),
+        ([Type::U32], Some(ty)) => {
+            matches!(pair_list(&ty), Some((Type::S64, step)) if is_metrics(&step)).then_some(Bare::Steps)
+        }
+        _ => None,
+    }
+}
+
+fn bare_declaration(export: &str, item: &ComponentItem) -> Declaration {
+    let shape = if let ComponentItem::ComponentFunc(function) = item { bare_shape(function) } else { None };
+    let kind = match shape {
+        Some(Bare::Timed) => Ok(Kind::Timed),
+        Some(_) => Ok(Kind::Scored),
+        None => Err(format!(
+            "the export `{export}` has the wrong signature. It must be `func()`, or `func(seed: u32)` returning \
+             `f64`, `list<tuple<string, f64>>` or `list<tuple<s64, list<tuple<string, f64>>>>`"
+        )),
+    };
+    Declaration {
+        name: export.replace('-', "_"),
+        kind,
+        bare_export: Some(export.to_owned()),
+        settings: Declared::default(),
+        sweep: None,
+    }
+}
+
+fn suite_declaration(declared: wit::Declaration) -> Declaration {
+    let assignments = declared.settings.into_iter().map(|(name, text)| Assignment { name, text }).collect();
+    Declaration {
+        name: declared.name,
+        kind: Ok(if declared.kind == wit::Kind::Scored { Kind::Scored } else { Kind::Timed }),
+        bare_export: None,
+        settings: Declared { assignments, has_own_keywords: declared.has_own_keywords },
+        sweep: declared.sweep.map(|sweep| Sweep { parameter: sweep.parameter, values: sweep.values }),
+    }
+}
+
+fn suite_function(component: &Component, name: &str) -> Result<ComponentExportIndex> {
+    let suite = component.get_export_index(None, format!("{SUITE}@1.0.0"));
+    let function = suite.and_then(|suite| component.get_export_index(Some(&suite), name));
+    function
+        .ok_or_else(|| format_err!("it was built for a version of `{SUITE}` that this pybench lacks: upgrade pybench"))
+}
+
+pub fn declare(component: &InstancePre<Host>, instantiate: impl Fn() -> Result<Instance>) -> Result<Vec<Declaration>> {
+    let (ty, engine) = (component.component().component_type(), component.engine());
+    let bare = ty.exports(engine).filter(|(name, _)| name.starts_with("bench-"));
+    let mut declarations: Vec<_> = bare.map(|(name, export)| bare_declaration(name, &export.ty)).collect();
+    if ty.exports(engine).any(|(name, _)| name.starts_with(SUITE)) {
+        let declared: Result<Vec<wit::Declaration>, String> =
+            instantiate()?.call(suite_function(component.component(), "declare")?, ())?;
+        declarations.extend(declared.map_err(GuestError)?.into_iter().map(suite_declaration));
+    }
+    Ok(declarations)
+}
+
+/// A benchmark's function, looked up once for all instances.
+pub enum Target<'a> {
+    Suite { score: ComponentExportIndex, run: ComponentExportIndex, function: &'a str, point: u32 },
+    Bare(ComponentExportIndex, Bare),
+}
+
+impl<'a> Target<'a> {
+    pub fn find(component: &Component, entry: &'a Entry) -> Result<Self> {
+        match entry {
+            Entry::Suite { function, point } => {
+                let (score, run) = (suite_function(component, "score")?, suite_function(component, "run")?);
+                Ok(Self::Suite { score, run, function, point: *point })
+            }
+            Entry::Bare { export } => match component.get_export(None, export.as_str()) {
+                Some((ComponentItem::ComponentFunc(function), index)) => {
+                    bare_shape(&function).map(|shape| Self::Bare(index, shape))
+                }
+                _ => None,
+            }
+            .ok_or_else(|| format_err!("it has no benchmark `{export}`")),
+        }
+    }
+}
+
+fn numbers(metrics: BareMetrics) -> Metrics {
+    metrics.into_iter().map(|(name, x)| (name, Value::Number(x))).collect()
+}
+
+fn value(value: wit::Value) -> Value {
+    match value {
+        wit::Value::Number(x) => Value::Number(x),
+        wit::Value::Integer(x) => Value::Integer(x),
+        wit::Value::Other(what) => Value::Other(what),
+    }
+}
+
+fn values(metrics: wit::Metrics) -> Metrics {
+    metrics.into_iter().map(|(name, x)| (name, value(x))).collect()
+}
+
+impl Instance {
+    fn call<Parameters, Output>(&mut self, index: ComponentExportIndex, parameters: Parameters) -> Result<Output>
+    where
+        Parameters: wasmtime::component::ComponentNamedList + wasmtime::component::Lower,
+        Output: wasmtime::component::Lift,
+    {
+        let function = self.exports.get_typed_func::<Parameters, (Output,)>(&mut self.store, index)?;
+        Ok(function.call(&mut self.store, parameters)?.0)
+    }
+
+    pub fn score(&mut self, target: &Target, seed: u32) -> Result<Returned> {
+        Ok(match *target {
+            Target::Suite { score, function, point, .. } => {
+                let scores: Result<wit::Scores, String> = self.call(score, (function, point, seed))?;
+                match scores.map_err(GuestError)? {
+                    wit::Scores::Single(x) => Returned::Single(value(x)),
+                    wit::Scores::Metrics(metrics) => Returned::Metrics(values(metrics)),
+                    wit::Scores::Steps(steps) => Returned::Steps(steps.into_iter().map(values).collect()),
+                }
+            }
+            Target::Bare(index, Bare::Metrics) => Returned::Metrics(numbers(self.call(index, (seed,))?)),
+            Target::Bare(index, Bare::Steps) => {
+                let steps: Vec<(i64, BareMetrics)> = self.call(index, (seed,))?;
+                let with_step = |(step, metrics)| {
+                    numbers(metrics).into_iter().chain([("step".to_owned(), Value::Integer(step))]).collect()
+                };
+                Returned::Steps(steps.into_iter().map(with_step).collect())
+            }
+            Target::Bare(index, _) => Returned::Single(Value::Number(self.call(index, (seed,))?)),
+        })
+    }
+
+    /// What `iterations` of a timed benchmark spent inside the measured region.
+    pub fn run(&mut self, target: &Target, iterations: u32) -> Result<Spent> {
+        match *target {
+            Target::Suite { run, function, point, .. } => {
+                self.call::<_, Result<(), String>>(run, (function, point, iterations))?.map_err(GuestError)?;
+            }
+            Target::Bare(index, _) => {
+                let function = self.exports.get_typed_func::<(), ()>(&mut self.store, index)?;
+                region::start(self.store.as_context_mut())?;
+                (0..iterations).try_for_each(|_| function.call(&mut self.store, ()))?;
+                region::stop(self.store.as_context_mut())?;
+            }
+        }
+        self.store.data_mut().region.take()
+    }
+
+    pub fn compile_source(&mut self, component: &Component, path: &str, source: &[u8]) -> Result<CompiledSource> {
+        let index = component.get_export_index(None, "compile-source");
+        let index = index.ok_or_else(|| format_err!("it is not the Python interpreter"))?;
+        let (bytecode, imports): (Vec<u8>, Vec<(String, bool)>) = self.call(index, (path, source))?;
+        let imports = imports.into_iter().map(|(name, is_standard)| Import { name, is_standard }).collect();
+        Ok(CompiledSource { bytecode, imports })
+    }
+}

@@ -1,0 +1,80 @@
+//! How a guest's crash reads.
+
+use std::fmt;
+
+use itertools::Itertools;
+use pybench_core::model::{Failure, Fault, limits};
+use wasmtime::component::ResourceTableError;
+use wasmtime::{Error, Trap, WasmBacktrace};
+use wasmtime_wasi::I32Exit;
+
+use super::instance::RESULT_BYTES;
+use super::{output, watchdog};
+
+/// An error that the guest returned, as opposed to a crash.
+#[derive(Debug)]
+pub struct GuestError(pub String);
+
+/// The host's own reason for ending a guest.
+#[derive(Debug)]
+pub struct Refusal(pub Fault, pub String);
+
+impl fmt::Display for GuestError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
+impl std::error::Error for GuestError {}
+impl std::error::Error for Refusal {}
+
+pub fn explain(error: Error) -> Failure {
+    let mut output = output::tail();
+    let failure = match error.downcast_ref() {
+        Some(GuestError(message)) => {
+            // The first line says what happened; a traceback may follow.
+            let (headline, rest) = message.split_once('\n').unwrap_or((message, ""));
+            let gap = if output.is_empty() || output.ends_with('\n') { "" } else { "\n" };
+            output += &format!("{gap}{rest:.10000}");
+            Failure::new(Fault::Crashed, format!("{headline:.2000}"))
+        }
+        None => explain_crash(&error, &output),
+    };
+    Failure { output, backtrace: error.downcast_ref().map(backtrace).unwrap_or_default(), ..failure }
+}
+
+fn explain_crash(error: &Error, output: &str) -> Failure {
+    let root = error.root_cause().to_string();
+    if let Some(Refusal(fault, cause)) = error.downcast_ref() {
+        Failure::new(*fault, cause)
+    } else if let Some(I32Exit(code)) = error.downcast_ref() {
+        Failure::new(Fault::Crashed, format!("it exited with code {code} instead of returning a result"))
+    } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        Failure::new(Fault::PastLimit, format!("it opened more handles than the limit of {}", limits::HANDLES))
+    } else if let Some(timed_out) = watchdog::overdue() {
+        timed_out
+    } else if error.downcast_ref() == Some(&Trap::UnreachableCodeReached) && output.contains("panicked at") {
+        Failure::new(Fault::Crashed, "it panicked")
+    } else if error.downcast_ref() == Some(&Trap::MemoryOutOfBounds) {
+        Failure::new(Fault::Crashed, format!("{root}, from a bad pointer or an overflow of the guest's stack"))
+    } else if root.contains("hostcalls has been exhausted") {
+        Failure::new(Fault::PastLimit, format!("its result is larger than the limit of {} MiB", RESULT_BYTES >> 20))
+    } else {
+        Failure::new(Fault::Crashed, root)
+    }
+}
+
+fn backtrace(trace: &WasmBacktrace) -> String {
+    let names = trace.frames().iter().map(|frame| match frame.func_name() {
+        Some(name) => format!("{:#}", rustc_demangle::demangle(name)),
+        None => format!("function {}", frame.func_index()),
+    });
+    let lines = names.dedup().map(|name| format!("  at {name:.200}"));
+    format!("backtrace:\n{}", lines.format("\n"))
+}

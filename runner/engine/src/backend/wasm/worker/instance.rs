@@ -1,0 +1,116 @@
+//! One fresh instance, and what it is given.
+
+use std::path::Path;
+
+use pybench_core::model::limits;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use wasmtime::component::{InstancePre, ResourceTable};
+use wasmtime::{Result, Store, Trap, UpdateDeadline, bail};
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+
+use super::clock::VirtualClock;
+use super::filesystem::Masks;
+use super::memory::MemoryBudget;
+use super::output::{self, Sink};
+use super::profiler::{self, Profiler};
+use super::region::Region;
+use super::watchdog;
+use crate::backend::Clock;
+use crate::config::Grants;
+
+/// Bounds what the host copies out of a guest in one call. A result at the limit on slots fits.
+pub const RESULT_BYTES: usize = 256 << 20;
+
+pub struct Host {
+    wasi: WasiCtx,
+    pub table: ResourceTable,
+    pub clock: VirtualClock,
+    pub masks: Masks,
+    pub budget: MemoryBudget,
+    pub region: Region,
+    pub is_metered: bool,
+    pub profiler: Option<Box<Profiler>>,
+}
+
+impl WasiView for Host {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+/// All that an instance can observe.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub grants: &'a Grants,
+    pub bundle: Option<&'a Path>,
+    pub seed: u32,
+    pub clock: Clock,
+    pub live_output: bool,
+}
+
+pub struct Instance {
+    pub store: Store<Host>,
+    pub exports: wasmtime::component::Instance,
+}
+
+impl Surroundings<'_> {
+    fn wasi(&self) -> Result<WasiCtx> {
+        let random = |stream: u64| ChaCha8Rng::seed_from_u64(stream << 32 | u64::from(self.seed));
+        let (sink, mut insecure) = (Sink { live: self.live_output }, random(1));
+        let mut wasi = WasiCtx::builder();
+        wasi.stdout(sink)
+            .stderr(sink)
+            .envs(&self.grants.variables)
+            .secure_random(random(0))
+            .insecure_random_seed(insecure.random())
+            .insecure_random(insecure)
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .allow_blocking_current_thread(true);
+        if let Some(bundle) = self.bundle {
+            wasi.preopened_dir(bundle, "/.pybench", FsPerms::ReadOnly)?;
+            if bundle.join("root").is_dir() {
+                wasi.preopened_dir(bundle.join("root"), "/", FsPerms::ReadOnly)?;
+            }
+        }
+        for mount in &self.grants.mounts {
+            wasi.preopened_dir(&mount.host, &mount.guest, FsPerms::ReadOnly)?;
+        }
+        Ok(wasi.build())
+    }
+
+    pub fn instantiate(&self, component: &InstancePre<Host>) -> Result<Instance> {
+        output::clear();
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(limits::HANDLES);
+        let is_metered = component.engine().get_consume_fuel();
+        let host = Host {
+            wasi: self.wasi()?,
+            table,
+            clock: VirtualClock::new(self.clock),
+            masks: Masks::default(),
+            budget: MemoryBudget::new(self.grants.max_memory),
+            region: Region::default(),
+            is_metered,
+            profiler: None,
+        };
+        let mut store = Store::new(component.engine(), host);
+        store.limiter(|host| &mut host.budget);
+        store.set_hostcall_fuel(RESULT_BYTES);
+        if is_metered {
+            store.set_fuel(u64::MAX)?;
+            store.set_epoch_deadline(1);
+            store.epoch_deadline_callback(|mut store| {
+                profiler::tick(&mut store);
+                if watchdog::overdue().is_some() {
+                    bail!(Trap::Interrupt);
+                }
+                Ok(UpdateDeadline::Continue(1))
+            });
+        }
+        let exports = component.instantiate(&mut store)?;
+        Ok(Instance { store, exports })
+    }
+}

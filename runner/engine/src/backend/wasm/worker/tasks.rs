@@ -1,0 +1,230 @@
+//! Carries out one request.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cpu_time::ThreadTime;
+use pybench_core::model::{Entry, Failure, Fault, OrFault, Returned, Rows, SeedResults};
+use wasmtime::Result;
+use wasmtime::component::InstancePre;
+
+use super::exports::{self, Target};
+use super::failure::explain;
+use super::instance::{Host, Instance, Surroundings};
+use super::linker::Loader;
+use super::profiler::Profiler;
+use super::region;
+use super::watchdog::{self, PROFILE_TICK, Watch};
+use crate::backend::wasm::engine::Variant;
+use crate::backend::wasm::protocol::{Reply, Request, Task, Usage};
+use crate::backend::{Batch, Clock, Pace, Replayed};
+use crate::config::Grants;
+
+/// Fixed, so that fuel never depends on the clock.
+const FUEL_ITERATIONS: u64 = 4;
+/// A profiled batch spans this many samples, so that few of them fall between batches.
+const TICKS_A_BATCH: u32 = 10;
+/// Reached only by a benchmark that does nothing.
+const MOST_PROFILED_ITERATIONS: usize = 1 << 24;
+
+/// What lasts from one request to the next.
+pub struct Server {
+    grants: Grants,
+    loader: Loader,
+    /// The instances that are being timed.
+    kept: [Option<Instance>; 2],
+}
+
+impl Server {
+    pub fn new(grants: Grants) -> Self {
+        let mut loader = Loader::default();
+        // The usual request then finds its linker ready.
+        loader.linker(Variant::Inlined, true);
+        Self { grants, loader, kept: [None, None] }
+    }
+
+    pub fn handle(&mut self, Request { code, timeout, task }: Request) -> Result<Reply, Failure> {
+        let cannot_link = |error| Failure::new(Fault::BuildFailed, format!("cannot link it: {error:#}"));
+        let component = self.loader.load(&code).map_err(cannot_link)?;
+        let surroundings = Surroundings {
+            grants: &self.grants,
+            bundle: code.bundle.as_deref(),
+            seed: 0,
+            clock: Clock::Usual,
+            live_output: matches!(task, Task::Replay { .. }),
+        };
+        let mut execution = Execution { component, surroundings, timeout, profiler: None };
+        if !matches!(task, Task::Time { .. }) {
+            self.kept = [None, None];
+        }
+        match task {
+            Task::Declare => execution.watched(None, Execution::declare),
+            Task::Score { entry, seeds, clock } => {
+                execution.surroundings.clock = clock;
+                Ok(Reply::Scored(execution.score_each(&execution.target(&entry)?, &seeds)))
+            }
+            Task::Count { entry } => {
+                let target = execution.target(&entry)?;
+                execution.watched(None, |execution| execution.count(&target)).map(Reply::Counted)
+            }
+            Task::Time { entry, instance, pace } => {
+                let (target, kept) = (execution.target(&entry)?, &mut self.kept[instance.index]);
+                if instance.is_fresh {
+                    *kept = None;
+                }
+                execution.watched(None, |execution| execution.time_kept(kept, &target, pace)).map(Reply::Timed)
+            }
+            Task::Replay { entry, seed, profile } => {
+                execution.replay(&execution.target(&entry)?, seed, profile).map(Reply::Replayed)
+            }
+            Task::CompileSource { path, source } => {
+                execution.watched(None, |execution| execution.compile_source(&path, &source))
+            }
+        }
+    }
+}
+
+/// One request being carried out.
+struct Execution<'a> {
+    component: Rc<InstancePre<Host>>,
+    surroundings: Surroundings<'a>,
+    timeout: Duration,
+    profiler: Option<Box<Profiler>>,
+}
+
+/// What one seed's instance gave.
+struct SeedRun {
+    returned: Returned,
+    read_clock: bool,
+}
+
+impl Execution<'_> {
+    fn target<'e>(&self, entry: &'e Entry) -> Result<Target<'e>, Failure> {
+        Target::find(self.component.component(), entry).map_err(explain)
+    }
+
+    fn instantiate(&self) -> Result<Instance> {
+        self.surroundings.instantiate(&self.component)
+    }
+
+    /// Runs `work` under the timeout.
+    fn watched<T>(&mut self, seed: Option<u32>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T, Failure> {
+        let engine = self.component.engine();
+        let interruptible = engine.get_epoch_interruption().then(|| engine.clone());
+        let _guard =
+            watchdog::start(Watch { timeout: self.timeout, seed, interruptible, profiling: self.profiler.is_some() });
+        work(self).map_err(|error| Failure { seed, ..explain(error) })
+    }
+
+    /// Runs `work` on a fresh instance, which borrows the profiler if there is one.
+    fn on_instance<T>(&mut self, work: impl FnOnce(&mut Instance) -> Result<T>) -> Result<T> {
+        let mut instance = self.instantiate()?;
+        instance.store.data_mut().profiler = self.profiler.take();
+        let result = instance.start_sampling().and_then(|()| work(&mut instance));
+        self.profiler = instance.store.data_mut().profiler.take();
+        result
+    }
+
+    fn declare(&mut self) -> Result<Reply> {
+        exports::declare(&self.component, || self.instantiate()).map(Reply::Declared)
+    }
+
+    fn compile_source(&mut self, path: &str, source: &[u8]) -> Result<Reply> {
+        self.instantiate()?.compile_source(self.component.component(), path, source).map(Reply::CompiledSource)
+    }
+
+    fn score_each(&mut self, target: &Target, seeds: &[u32]) -> SeedResults {
+        let mut results = SeedResults::default();
+        for &seed in seeds {
+            match self.score(target, seed) {
+                Ok(rows) => results.add_rows(rows),
+                Err(failure) => return SeedResults { failures: vec![failure], ..results },
+            }
+        }
+        results
+    }
+
+    fn score(&mut self, target: &Target, seed: u32) -> Result<Rows, Failure> {
+        self.surroundings.seed = seed;
+        let run = |instance: &mut Instance| {
+            Ok(SeedRun { returned: instance.score(target, seed)?, read_clock: instance.store.data().clock.was_read })
+        };
+        let SeedRun { returned, read_clock } = self.watched(Some(seed), |execution| execution.on_instance(run))?;
+        let (slots, values) = returned.validate().map_err(|fault| Failure {
+            output: super::output::tail(),
+            ..Failure::new(Fault::InvalidResult, format!("invalid result: {fault}")).at(seed)
+        })?;
+        Ok(Rows { slots: Arc::new(slots), seeds: vec![seed], values, read_clock })
+    }
+
+    fn count(&self, target: &Target) -> Result<Usage> {
+        let mut instance = self.instantiate()?;
+        // The first call pays for lazy initialisation, and an empty one shows the SDK's own cost.
+        instance.run(target, 1)?;
+        let overhead = instance.run(target, 0)?.fuel;
+        let mut fuel = 0;
+        for _ in 0..FUEL_ITERATIONS {
+            fuel += instance.run(target, 1)?.fuel;
+        }
+        let peak_memory = instance.store.data().budget.memory_bytes;
+        Ok(Usage { fuel: (fuel / FUEL_ITERATIONS).saturating_sub(overhead), peak_memory })
+    }
+
+    /// An instance that failed is not kept.
+    fn time_kept(&self, kept: &mut Option<Instance>, target: &Target, pace: Pace) -> Result<Batch> {
+        let mut instance = kept.take().map_or_else(|| self.instantiate(), Ok)?;
+        let batch = time(&mut instance, target, pace)?;
+        *kept = Some(instance);
+        Ok(batch)
+    }
+
+    fn replay(&mut self, target: &Target, seed: Option<u32>, profile: bool) -> Result<Replayed, Failure> {
+        if profile {
+            let profiler = Profiler::new(self.component.component(), seed.is_none(), self.timeout);
+            self.profiler = Some(Box::new(profiler.or_fault(Fault::System)?));
+        }
+        let results = match seed {
+            Some(seed) => self.replay_seed(target, seed),
+            None => {
+                let repeated =
+                    self.watched(None, |execution| execution.on_instance(|instance| repeat(instance, target)));
+                repeated.err().map(SeedResults::failed).unwrap_or_default()
+            }
+        };
+        let profile = self.profiler.take().map(|profiler| profiler.finish()).transpose().or_fault(Fault::System)?;
+        Ok(Replayed { results, profile })
+    }
+
+    /// Runs a seed once aloud, and then quietly for as long as the profiler wants samples.
+    fn replay_seed(&mut self, target: &Target, seed: u32) -> SeedResults {
+        let results = self.score_each(target, &[seed]);
+        self.surroundings.live_output = false;
+        while results.failures.is_empty() && self.profiler.as_deref().is_some_and(Profiler::wants_more) {
+            self.score_each(target, &[seed]);
+        }
+        results
+    }
+}
+
+/// Runs a timed benchmark once, and then for as long as the profiler wants samples.
+fn repeat(instance: &mut Instance, target: &Target) -> Result<()> {
+    let mut iterations = 1;
+    loop {
+        let batch = time(instance, target, Pace { iterations, iterations_a_call: iterations })?;
+        if batch.total < TICKS_A_BATCH * PROFILE_TICK && iterations < MOST_PROFILED_ITERATIONS {
+            iterations *= 2;
+        }
+        if !instance.store.data().profiler.as_deref().is_some_and(Profiler::wants_more) {
+            return Ok(());
+        }
+    }
+}
+
+fn time(instance: &mut Instance, target: &Target, pace: Pace) -> Result<Batch> {
+    let (started, mut measured) = (ThreadTime::now(), Duration::ZERO);
+    for done in (0..pace.iterations).step_by(pace.iterations_a_call) {
+        measured += instance.run(target, pace.iterations_a_call.min(pace.iterations - done) as u32)?.time;
+    }
+    Ok(Batch { measured, total: started.elapsed(), reference_loop: region::reference_loop() })
+}

@@ -1,0 +1,190 @@
+//! The user's cache folder. Anything in it may be missing, damaged or in use by another process.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use blake3::{Hash, OUT_LEN};
+use bytesize::ByteSize;
+
+use crate::Stop;
+use crate::config::CacheConfig;
+use crate::files::{self, Durability};
+use crate::scratch::Scratch;
+
+/// The version of the layout, which also keeps clearing away from whatever else the folder holds.
+const LAYOUT: &str = "pybench-1";
+/// The cache may outgrow its last trim by this share of its bound before it is scanned again.
+const SLACK_SHARE: u64 = 16;
+/// Keeps the tally itself small, where commands write little.
+const MOST_TALLY_LINES: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shelf {
+    Compiled,
+    Built,
+    Results,
+    /// Outside the size bound: a few pinned toolchains, slow to fetch again.
+    Toolchains,
+}
+
+impl Shelf {
+    pub const ALL: [Self; 4] = [Self::Compiled, Self::Built, Self::Results, Self::Toolchains];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Compiled => "compiled",
+            Self::Built => "built",
+            Self::Results => "results",
+            Self::Toolchains => "toolchains",
+        }
+    }
+}
+
+/// One file of a shelf.
+pub struct Entry {
+    path: PathBuf,
+    pub size: u64,
+    last_used: SystemTime,
+}
+
+pub struct Cache {
+    pub root: PathBuf,
+    pub bound: ByteSize,
+    /// Takes what the cache cannot.
+    pub(crate) scratch: Scratch,
+    written: AtomicU64,
+}
+
+impl Cache {
+    pub fn new(config: &CacheConfig, stop: Arc<Stop>) -> Self {
+        let CacheConfig { root, bound } = config.clone();
+        Self { root, bound, scratch: Scratch::new(stop), written: AtomicU64::new(0) }
+    }
+
+    pub fn clear(&self, shelf: Shelf) -> Result<()> {
+        let folder = self.shelf(shelf);
+        if folder.exists() {
+            fs::remove_dir_all(&folder).with_context(|| format!("cannot clear {}", folder.display()))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn shelf(&self, shelf: Shelf) -> PathBuf {
+        self.root.join(LAYOUT).join(shelf.name())
+    }
+
+    pub(crate) fn path(&self, shelf: Shelf, key: Hash) -> PathBuf {
+        self.shelf(shelf).join(key.to_hex().as_str())
+    }
+
+    /// Opens an entry and marks it as recently used.
+    pub(crate) fn open_entry(&self, shelf: Shelf, key: Hash) -> Option<File> {
+        let file = File::open(self.path(shelf, key)).ok()?;
+        _ = file.set_modified(SystemTime::now());
+        Some(file)
+    }
+
+    pub(crate) fn get(&self, shelf: Shelf, key: Hash) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open_entry(shelf, key)?.read_to_end(&mut bytes).ok()?;
+        let checksum = bytes.split_off(bytes.len().checked_sub(OUT_LEN)?);
+        (blake3::keyed_hash(key.as_bytes(), &bytes) == checksum[..]).then_some(bytes)
+    }
+
+    /// The path of an entry that is whole. Its checksum follows the contents.
+    pub(crate) fn verified_path(&self, shelf: Shelf, key: Hash) -> Option<PathBuf> {
+        let mut file = self.open_entry(shelf, key)?;
+        let length = file.metadata().ok()?.len().checked_sub(OUT_LEN as u64)?;
+        let mut hasher = blake3::Hasher::new_keyed(key.as_bytes());
+        hasher.update_reader((&mut file).take(length)).ok()?;
+        let mut checksum = [0; OUT_LEN];
+        file.read_exact(&mut checksum).ok()?;
+        (hasher.finalize() == checksum).then(|| self.path(shelf, key))
+    }
+
+    /// Stores an entry, for this command alone if the cache is read-only or full.
+    pub(crate) fn put(&self, shelf: Shelf, key: Hash, contents: &[u8]) -> Result<PathBuf> {
+        let bytes = [contents, blake3::keyed_hash(key.as_bytes(), contents).as_bytes()].concat();
+        self.note_written(bytes.len());
+        let (path, name) = (self.path(shelf, key), key.to_hex());
+        if files::replace(&path, &bytes, Durability::Disposable).is_ok() {
+            return Ok(path);
+        }
+        let folder = self.scratch.fill_folder(|folder| files::write_tree(folder, [(name.as_str(), &bytes[..])]))?;
+        Ok(folder.join(name.as_str()))
+    }
+
+    pub(crate) fn get_or_make(
+        &self,
+        shelf: Shelf,
+        key: Hash,
+        make: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.get(shelf, key) {
+            return Ok(bytes);
+        }
+        let bytes = make()?;
+        self.put(shelf, key, &bytes)?;
+        Ok(bytes)
+    }
+
+    pub(crate) fn note_written(&self, bytes: usize) {
+        self.written.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    pub fn entries(&self, shelf: Shelf) -> impl Iterator<Item = Entry> + use<> {
+        let walk = ignore::WalkBuilder::new(self.shelf(shelf)).standard_filters(false).build();
+        walk.flatten().filter_map(|entry| {
+            let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+            Some(Entry { path: entry.into_path(), size: metadata.len(), last_used: metadata.modified().ok()? })
+        })
+    }
+
+    fn slack(&self) -> u64 {
+        self.bound.as_u64() / SLACK_SHARE
+    }
+
+    /// Adds what this command wrote to a tally, which spares most commands the scan, and says if one is due.
+    fn is_due_for_trimming(&self) -> std::io::Result<bool> {
+        let path = self.root.join(LAYOUT).join("written");
+        let mut tally = File::options().append(true).create(true).open(&path)?;
+        writeln!(tally, "{}", self.written.load(Ordering::Relaxed))?;
+        // A damaged tally asks for a scan.
+        let amounts: Option<Vec<u64>> =
+            fs::read_to_string(&path).ok().and_then(|text| text.lines().map(|line| line.parse().ok()).collect());
+        let is_due = amounts.is_none_or(|amounts| {
+            amounts.len() >= MOST_TALLY_LINES || amounts.into_iter().fold(0, u64::saturating_add) >= self.slack()
+        });
+        if is_due {
+            tally.set_len(0)?;
+        }
+        Ok(is_due)
+    }
+
+    /// Drops the least recently used entries, leaving room for the slack.
+    fn trim(&self) {
+        let bounded = Shelf::ALL.into_iter().filter(|&shelf| shelf != Shelf::Toolchains);
+        let mut entries: Vec<Entry> = bounded.flat_map(|shelf| self.entries(shelf)).collect();
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.last_used));
+        let mut size = self.slack();
+        for entry in entries {
+            size += entry.size;
+            if size > self.bound.as_u64() {
+                _ = fs::remove_file(entry.path);
+            }
+        }
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        if *self.written.get_mut() > 0 && self.is_due_for_trimming().unwrap_or(false) {
+            self.trim();
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Flags, `pybench.toml` and the environment, resolved once into all that a runner goes by.
+
+mod environment;
+mod grants;
+mod project;
+mod project_file;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use bytesize::ByteSize;
+use etcetera::BaseStrategy;
+use pybench_core::judge::SuiteOptions;
+use pybench_core::policy::Mode;
+use pybench_core::settings::{Assignment, Layers};
+
+pub use self::environment::Environment;
+pub use self::grants::{Grants, Mount};
+pub use self::project::Project;
+use self::project_file::ProjectFile;
+
+/// Holds the interpreters' compiled code and a great many results, and is small beside a Cargo build folder.
+const DEFAULT_CACHE_BOUND: ByteSize = ByteSize::gib(2);
+
+/// What a command line says, as it was typed. Paths are from the working folder.
+#[derive(Clone, Default)]
+pub struct Flags {
+    pub baseline: Option<PathBuf>,
+    pub golden_dir: Option<PathBuf>,
+    pub settings: Vec<Assignment>,
+    pub suite_options: SuiteOptions,
+    pub jobs: Option<usize>,
+    /// Each is `HOST` or `HOST::GUEST`.
+    pub dirs: Vec<String>,
+    /// Each is `KEY` or `KEY=VALUE`.
+    pub variables: Vec<String>,
+    pub max_memory: Option<u64>,
+    pub no_cache: bool,
+    pub slurm: Option<Slurm>,
+    /// Files that the command will write.
+    pub outputs: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Slurm {
+    pub tasks: usize,
+    pub sbatch_options: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct CacheConfig {
+    pub root: PathBuf,
+    pub bound: ByteSize,
+}
+
+pub struct Config {
+    pub project: Project,
+    pub layers: Layers,
+    pub suite_options: SuiteOptions,
+    pub grants: Grants,
+    /// How many seeds to run at once, if the user chose.
+    pub jobs: Option<usize>,
+    pub reuses_results: bool,
+    pub slurm: Option<Slurm>,
+    pub cache: CacheConfig,
+    /// The name that the user chose for this machine's time goldens.
+    pub architecture: Option<String>,
+    pub skips_timed: bool,
+    is_ci: bool,
+    accepts_goldens: bool,
+    /// Files that the command will write, which do not make the tree dirty.
+    pub outputs: Vec<PathBuf>,
+    /// The flags with which a suggested command gets the same sandbox, without the values of `--env`.
+    pub sandbox_flags: Vec<String>,
+    /// And those with which it gets the same stores.
+    pub store_flags: Vec<String>,
+    pub environment: Environment,
+}
+
+impl Config {
+    pub fn resolve(flags: &Flags, environment: Environment) -> Result<Self> {
+        flags.settings.iter().try_for_each(Assignment::check)?;
+        let root = Project::root_above(&environment.folder);
+        let file = ProjectFile::load(&root)?;
+        let project = Project::new(root, flags, &file, &environment);
+        let outputs: Vec<PathBuf> = flags.outputs.iter().map(|path| environment.resolve(path)).collect();
+        project.protect_baseline(&outputs)?;
+        Ok(Self {
+            grants: Grants::resolve(flags, &file, &environment)?,
+            layers: Layers {
+                defaults: file.defaults,
+                bench_entries: file.bench_entries,
+                flags: flags.settings.clone(),
+            },
+            project,
+            suite_options: flags.suite_options,
+            jobs: flags.jobs,
+            reuses_results: !flags.no_cache,
+            slurm: flags.slurm.clone(),
+            cache: CacheConfig::resolve(&environment)?,
+            architecture: environment.text(&["PYBENCH_ARCH", "GOLDS_GYM_ARCH"]),
+            skips_timed: environment.switch(&["PYBENCH_SKIP", "GOLDS_GYM_SKIP"]),
+            is_ci: environment.switch(&["CI"]),
+            accepts_goldens: environment.switch(&["PYBENCH_ACCEPT", "GOLDS_GYM_ACCEPT"]),
+            outputs,
+            sandbox_flags: flags.sandbox_words(),
+            store_flags: flags.store_words(),
+            environment,
+        })
+    }
+
+    /// The mode of `run`, with or without `--check`.
+    pub fn run_mode(&self, check: bool) -> Mode {
+        match check || self.is_ci {
+            true => Mode::Check { ignores_accept: self.accepts_goldens },
+            false => Mode::Run { accepts_goldens: self.accepts_goldens },
+        }
+    }
+
+    pub(crate) fn parallelism(&self) -> usize {
+        self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+}
+
+impl CacheConfig {
+    pub fn resolve(environment: &Environment) -> Result<Self> {
+        let root = match environment.path("PYBENCH_CACHE_DIR") {
+            Some(folder) => folder,
+            None => etcetera::choose_base_strategy().context("set PYBENCH_CACHE_DIR")?.cache_dir().join("pybench"),
+        };
+        let bound = match environment.text(&["PYBENCH_CACHE_SIZE"]) {
+            Some(size) => {
+                size.parse().ok().with_context(|| format!("PYBENCH_CACHE_SIZE={size} is no size such as 2GiB"))?
+            }
+            None => DEFAULT_CACHE_BOUND,
+        };
+        Ok(Self { root, bound })
+    }
+}
+
+impl Flags {
+    fn sandbox_words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for dir in &self.dirs {
+            push_flag(&mut words, "--dir", dir);
+        }
+        for variable in &self.variables {
+            push_flag(&mut words, "--env", variable.split('=').next().unwrap_or_default());
+        }
+        if let Some(timeout) = self.settings.iter().find(|setting| setting.name == "timeout") {
+            push_flag(&mut words, "--timeout", &timeout.text);
+        }
+        if let Some(bytes) = self.max_memory {
+            push_flag(&mut words, "--max-memory", &bytes.to_string());
+        }
+        words
+    }
+
+    fn store_words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for (flag, path) in [("--baseline", &self.baseline), ("--golden-dir", &self.golden_dir)] {
+            path.iter().for_each(|path| push_flag(&mut words, flag, &path.to_string_lossy()));
+        }
+        words
+    }
+}
+
+/// Joins the two where the value would pass for another flag.
+fn push_flag(words: &mut Vec<String>, flag: &str, value: &str) {
+    match value.starts_with('-') {
+        true => words.push(format!("{flag}={value}")),
+        false => words.extend([flag.to_owned(), value.to_owned()]),
+    }
+}

@@ -1,0 +1,56 @@
+//! Runs jobs: on this machine's cores, or as a Slurm array.
+
+pub mod inputs;
+mod queue;
+pub mod result_cache;
+mod scored;
+pub mod slurm;
+#[cfg(test)]
+mod tests;
+mod timed;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pybench_core::model::{Cost, Entry, Results};
+use pybench_core::plan::Jobs;
+
+use self::result_cache::ResultCache;
+use crate::Observer;
+use crate::backend::{Call, Program};
+
+/// How to reach one benchmark.
+#[derive(Clone)]
+pub struct Runnable {
+    pub program: Program,
+    pub entry: Entry,
+}
+
+/// By the benchmark's name.
+pub type Runnables = HashMap<String, Runnable>;
+
+impl Runnable {
+    pub fn call(&self, timeout: Duration) -> Call<'_> {
+        Call { program: self.program.hash, entry: &self.entry, timeout }
+    }
+}
+
+pub struct Executor {
+    pub result_cache: Option<ResultCache>,
+    /// How many workers may be busy at once.
+    pub parallelism: usize,
+    /// The name of this machine's time goldens.
+    pub architecture: String,
+    pub observer: Arc<dyn Observer>,
+    /// Waits for a disturbance to pass.
+    pub pause: fn(Duration),
+}
+
+impl Executor {
+    /// Timing comes last, when nothing else is running. A time that disagrees with its golden is retaken.
+    pub fn run(&self, jobs: &Jobs, runnables: &Runnables, goldens: &HashMap<String, Cost>) -> Results {
+        self.observer.begin(jobs.pieces());
+        Results { scored: self.score(&jobs.scored, runnables), timed: self.time(&jobs.timed, runnables, goldens) }
+    }
+}

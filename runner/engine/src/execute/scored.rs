@@ -1,0 +1,125 @@
+//! Scores seeds, on all cores and from the cache.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use blake3::Hash;
+use itertools::Itertools;
+use pybench_core::model::{Failure, Fault, SeedResults, Slot, limits};
+use pybench_core::plan::ScoredJob;
+use rayon::prelude::*;
+
+use super::queue::{Queue, Waiting};
+use super::{Executor, Runnable, Runnables};
+use crate::backend::{Backend, Clock};
+
+/// A job, and what it has given so far.
+struct Underway<'a> {
+    job: &'a ScoredJob,
+    runnable: &'a Runnable,
+    /// `None` where its results are not cached.
+    cache_key: Option<Hash>,
+    results: Mutex<SeedResults>,
+}
+
+impl Executor {
+    pub(super) fn score(&self, jobs: &[ScoredJob], runnables: &Runnables) -> BTreeMap<String, SeedResults> {
+        let backend_of = |job: &ScoredJob| &runnables[&job.name].program.backend;
+        let mut results = BTreeMap::new();
+        for backend in jobs.iter().map(backend_of).unique_by(|backend| Arc::as_ptr(backend).addr()) {
+            let own = jobs.iter().filter(|job| Arc::ptr_eq(backend_of(job), backend)).collect_vec();
+            results.extend(self.score_on(&**backend, &own, runnables));
+        }
+        if self.result_cache.as_ref().is_some_and(|cache| !cache.finish()) {
+            self.observer.note("a --dir folder changed during the run, so these results were not cached");
+        }
+        results
+    }
+
+    fn score_on(
+        &self,
+        backend: &dyn Backend,
+        jobs: &[&ScoredJob],
+        runnables: &Runnables,
+    ) -> Vec<(String, SeedResults)> {
+        let identity = self.result_cache.as_ref().filter(|_| backend.capabilities().is_reproducible).and_then(|_| {
+            backend
+                .identity()
+                .inspect_err(|error| self.observer.note(&format!("results are not cached: {error:#}")))
+                .ok()
+        });
+        let jobs: Vec<Underway> =
+            jobs.par_iter().map(|job| self.recall(job, &runnables[&job.name], identity)).collect();
+        let waiting = jobs.iter().map(|Underway { job, results, .. }| Waiting {
+            seeds: results.lock().unwrap().lacking(&job.seeds),
+            most_workers: job.settings.workers,
+        });
+        let queue = Queue::new(waiting, self.parallelism);
+        let (workers, queue) = (self.parallelism.min(queue.remaining()), Mutex::new(queue));
+        std::thread::scope(|scope| {
+            for _ in 0..workers {
+                scope.spawn(|| self.work_through(backend, &queue, &jobs));
+            }
+        });
+        let finish = |Underway { job, runnable, results, .. }| {
+            let results = results.into_inner().unwrap();
+            let clock_slots = clock_slots(job, runnable, &results).unwrap_or_default();
+            (job.name.clone(), SeedResults { clock_slots, ..results })
+        };
+        jobs.into_iter().map(finish).collect()
+    }
+
+    /// Starts a job with what the result cache has for it.
+    fn recall<'a>(&self, job: &'a ScoredJob, runnable: &'a Runnable, backend: Option<Hash>) -> Underway<'a> {
+        let (mut results, mut cache_key) = (SeedResults::default(), None);
+        if let Some((cache, backend)) = self.result_cache.as_ref().zip(backend) {
+            let key = *cache_key.insert(cache.key(backend, job, runnable));
+            cache.load(key).into_iter().for_each(|rows| results.add_rows(rows));
+            results.keep_only(&job.seeds);
+            results.cached = results.rows.iter().map(|rows| rows.seeds.len()).sum();
+            self.observer.advance(results.cached);
+        }
+        Underway { job, runnable, cache_key, results: Mutex::new(results) }
+    }
+
+    fn work_through(&self, backend: &dyn Backend, queue: &Mutex<Queue>, jobs: &[Underway]) {
+        let mut worker = backend.worker();
+        let take = || queue.lock().unwrap().take();
+        while let Some(taken) = take() {
+            let (Underway { job, runnable, cache_key, results }, started) = (&jobs[taken.job], Instant::now());
+            let mut batch = worker.score(runnable.call(job.settings.timeout), &taken.seeds, Clock::Usual);
+            let seed_time = started.elapsed() / taken.seeds.len() as u32;
+            // The first rows already show whether all of them would be too many.
+            if let Some(Err(error)) =
+                batch.rows.first().map(|rows| limits::check_shape(job.seeds.len(), rows.slots.len()))
+            {
+                batch = SeedResults::failed(Failure::new(Fault::PastLimit, error));
+            }
+            let cancelled = {
+                let mut queue = queue.lock().unwrap();
+                queue.finish(taken.job, seed_time);
+                if batch.failures.is_empty() { 0 } else { queue.cancel(taken.job) }
+            };
+            if let Some((cache, key)) = self.result_cache.as_ref().zip(*cache_key) {
+                batch.rows.iter().for_each(|rows| cache.keep(key, rows));
+            }
+            results.lock().unwrap().absorb(batch);
+            self.observer.advance(taken.seeds.len() + cancelled);
+        }
+    }
+}
+
+/// The constant slots that change when the first seed is rerun with a faster clock.
+fn clock_slots(job: &ScoredJob, runnable: &Runnable, results: &SeedResults) -> Option<Vec<Slot>> {
+    (job.checks_clock && results.rows.iter().any(|rows| rows.read_clock)).then_some(())?;
+    let scores = results.scores(&job.seeds).ok()?;
+    let constant: Vec<usize> = (0..scores.slots.len()).filter(|&slot| scores.is_constant(slot)).collect();
+    constant.first()?;
+    let (first, mut worker) = (&job.seeds[..1], runnable.program.backend.worker());
+    let rerun = worker.score(runnable.call(job.settings.timeout), first, Clock::Fast).scores(first).ok()?;
+    let changed = |&slot: &usize| {
+        rerun.position(&scores.slots[slot]).is_some_and(|own| rerun.values[own] != scores.column(slot)[0])
+    };
+    Some(constant.into_iter().filter(changed).map(|slot| scores.slots[slot].clone()).collect())
+}

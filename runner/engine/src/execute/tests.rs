@@ -1,0 +1,162 @@
+//! The executor on the fake backend, where times and crashes are what a test says they are.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use pybench_core::model::{Cost, Entry, Fault, SeedResults, Timing};
+use pybench_core::plan::{Jobs, ScoredJob, TimedJob};
+use pybench_core::settings::{ScoredSettings, TimedSettings};
+
+use super::inputs::Inputs;
+use super::result_cache::ResultCache;
+use super::{Executor, Runnable};
+use crate::Unobserved;
+use crate::backend::fake::{Fake, Spell};
+use crate::backend::{Capabilities, Clock};
+use crate::cache::Cache;
+use crate::config::CacheConfig;
+
+const NAME: &str = "bench_x";
+
+fn executor(parallelism: usize) -> Executor {
+    Executor {
+        result_cache: None,
+        parallelism,
+        architecture: "here".into(),
+        observer: Arc::new(Unobserved),
+        pause: |_| (),
+    }
+}
+
+fn caching(folder: &tempfile::TempDir) -> Executor {
+    let cache = Cache::new(&CacheConfig { root: folder.path().into(), bound: ByteSize::gib(1) }, Arc::default());
+    let result_cache = ResultCache::new(Arc::new(cache), Inputs::read(Vec::new()).unwrap(), Arc::default());
+    Executor { result_cache: Some(result_cache), ..executor(2) }
+}
+
+fn runnable(fake: &Arc<Fake>) -> Runnable {
+    Runnable { program: fake.program(), entry: Entry::Bare { export: NAME.into() } }
+}
+
+fn score(executor: &Executor, fake: &Arc<Fake>, seeds: u32, workers: Option<usize>) -> SeedResults {
+    let settings = ScoredSettings { workers, ..ScoredSettings::default() };
+    let job = ScoredJob { name: NAME.into(), settings, seeds: (0..seeds).collect(), checks_clock: true };
+    let jobs = Jobs { scored: vec![job], timed: Vec::new() };
+    executor.run(&jobs, &[(NAME.into(), runnable(fake))].into(), &HashMap::new()).scored.remove(NAME).unwrap()
+}
+
+#[test]
+fn each_seed_runs_once_and_a_cap_on_workers_holds() {
+    let fake = Arc::new(Fake::default());
+    let results = score(&executor(8), &fake, 200, Some(2));
+    assert_eq!(results.scores(&[199, 0]).unwrap().values, [199.0, 0.0]);
+    let log = fake.log.lock().unwrap();
+    assert!(log.seeds.len() == 200 && log.most_busy_workers <= 2);
+}
+
+#[test]
+fn a_crash_cancels_the_seeds_that_wait() {
+    let fake = Arc::new(Fake { score: |seed, _| if seed == 3 { Err("boom") } else { Ok(0.0) }, ..Fake::default() });
+    let failure = score(&executor(1), &fake, 1000, None).scores(&[0, 3, 999]).unwrap_err();
+    assert_eq!((failure.seed, fake.log.lock().unwrap().seeds.len()), (Some(3), 4));
+}
+
+#[test]
+fn only_a_reproducible_backend_is_cached() {
+    for (is_reproducible, cached) in [(true, 10), (false, 0)] {
+        let folder = tempfile::tempdir().unwrap();
+        let fake = Arc::new(Fake { capabilities: Capabilities { is_reproducible, counts: true }, ..Fake::default() });
+        score(&caching(&folder), &fake, 10, None);
+        assert_eq!(score(&caching(&folder), &fake, 15, None).cached, cached);
+        assert_eq!(fake.log.lock().unwrap().seeds.len(), 25 - cached);
+    }
+}
+
+#[test]
+fn a_score_that_follows_the_clock_is_unusable() {
+    let fake = Arc::new(Fake { score: |_, clock| Ok(f64::from(clock == Clock::Fast)), ..Fake::default() });
+    assert_eq!(score(&executor(1), &fake, 3, None).usable_scores(&[0, 1, 2]).unwrap_err().fault, Fault::VirtualClock);
+}
+
+/// Takes the microseconds of an iteration and of the reference loop, for each instance in turn.
+fn machine(spells: &[(u64, u64)]) -> Arc<Fake> {
+    let spell = |&(iteration, reference_loop): &(u64, u64)| Spell {
+        iteration: Duration::from_micros(iteration),
+        reference_loop: Duration::from_micros(reference_loop),
+    };
+    Arc::new(Fake { spells: Mutex::new(spells.iter().map(spell).collect()), ..Fake::default() })
+}
+
+fn timed_job() -> TimedJob {
+    TimedJob { name: NAME.into(), settings: TimedSettings::default(), replaces_golden: false }
+}
+
+fn time(fake: &Arc<Fake>, golden: Option<Cost>) -> Timing {
+    let jobs = Jobs { scored: Vec::new(), timed: vec![timed_job()] };
+    let goldens = golden.into_iter().map(|golden| (NAME.to_owned(), golden)).collect();
+    executor(1).run(&jobs, &[(NAME.into(), runnable(fake))].into(), &goldens).timed.remove(NAME).unwrap().unwrap()
+}
+
+/// The microseconds that were kept, and how many attempts that took.
+fn against_100_microseconds(spells: &[(u64, u64)]) -> (f64, usize) {
+    let (golden, fake) = (time(&machine(&[(100, 50)]), None).cost, machine(spells));
+    let kept = time(&fake, Some(golden)).cost.time.unwrap().mean;
+    ((kept * 1e3).round(), fake.log.lock().unwrap().fresh_instances)
+}
+
+#[test]
+fn a_batch_grows_to_about_five_milliseconds() {
+    let fake = machine(&[(10, 50)]);
+    assert_eq!(time(&fake, None).samples.len(), 10);
+    assert_eq!(fake.log.lock().unwrap().batches.last().unwrap().iterations, 500);
+}
+
+#[test]
+fn a_new_golden_is_the_middle_of_three() {
+    let kept = time(&machine(&[(300, 50), (100, 50), (200, 50)]), None).cost.time.unwrap().mean;
+    assert_eq!((kept * 1e3).round(), 200.0);
+}
+
+#[test]
+fn a_time_counts_at_once_if_it_agrees_and_else_only_if_it_stays_out() {
+    assert_eq!(against_100_microseconds(&[(105, 50)]), (105.0, 1));
+    assert_eq!(against_100_microseconds(&[(200, 50), (200, 50), (105, 50)]), (105.0, 3));
+    assert_eq!(against_100_microseconds(&[(400, 50), (200, 50), (300, 50), (100, 50)]), (300.0, 3));
+}
+
+#[test]
+fn a_disturbed_machine_is_waited_for_but_not_for_ever() {
+    let mut spells = vec![(200, 100); 10];
+    assert_eq!(against_100_microseconds(&[&spells[..], &[(100, 50)]].concat()), (100.0, 11));
+    spells.truncate(1);
+    let (kept, attempts) = against_100_microseconds(&spells);
+    assert!(kept == 200.0 && (50..70).contains(&attempts), "{kept} after {attempts}");
+}
+
+#[test]
+fn a_backend_that_cannot_count_gives_time_alone() {
+    let mut fake = Arc::into_inner(machine(&[(10, 50)])).unwrap();
+    fake.capabilities.counts = false;
+    let cost = time(&Arc::new(fake), None).cost;
+    assert!(cost.counts.is_none() && cost.time.is_some());
+}
+
+#[test]
+fn two_builds_are_sampled_until_their_ratio_is_clear() {
+    let samples = |spells: &[(u64, u64)]| {
+        let runnable = runnable(&machine(spells));
+        let turns = executor(1).time_in_turns(&timed_job(), &runnable, &runnable).unwrap();
+        (turns.old.samples.len(), turns.new.samples.len())
+    };
+    assert_eq!(samples(&[(100, 50), (110, 50)].repeat(32)), (20, 20));
+    // NEW is 2% slower on average, which is the limit itself.
+    assert_eq!(samples(&[(1000, 50), (1071, 50), (1000, 50), (971, 50)].repeat(16)), (160, 160));
+}
+
+#[test]
+fn a_failure_of_the_old_build_is_marked() {
+    let runnable = runnable(&machine(&[]));
+    assert!(executor(1).time_in_turns(&timed_job(), &runnable, &runnable).err().unwrap().in_old);
+}

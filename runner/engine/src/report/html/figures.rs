@@ -1,0 +1,232 @@
+//! Which charts an outcome gets, and their data.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::chart::{Axis, Chart, Layer, Point, Scale, Shape};
+use crate::report::summary::Trend;
+use crate::report::text::{digits, inert, quantity};
+use pybench_core::model::{Measure, Outcome, Scored, Scores, Slot, Status, Timed, Unit, curves};
+use pybench_core::settings::Bound;
+use pybench_core::stats::mean_std;
+
+/// Two rows of them.
+const MOST_CHARTS: usize = 6;
+/// Longer curves are drawn in this many buckets, so that the page stays small.
+const BUCKETS: usize = 120;
+/// More would cover each other.
+const MOST_DOTS: usize = 500;
+
+fn plain(value: f64) -> String {
+    digits(value, 6)
+}
+
+fn axis<'a>(title: impl AsRef<str>, scale: Scale<'a>) -> Axis<'a> {
+    Axis { title: inert(title.as_ref()), scale, format: &plain }
+}
+
+fn layer(class: &'static str, legend: &'static str, shape: Shape) -> Layer {
+    Layer { class, legend, shape }
+}
+
+pub fn of_outcome(outcome: &Outcome, trends: &[Trend]) -> Vec<Chart> {
+    let mut charts = Vec::new();
+    if let Some(scored) = outcome.scored() {
+        // The worst metrics come first.
+        let worst = scored
+            .verdict
+            .iter()
+            .flat_map(|verdict| verdict.ranked())
+            .map(|slot| slot.slot.metric.as_str())
+            .unique()
+            .take(MOST_CHARTS)
+            .collect_vec();
+        let mut long = curves(&scored.current.slots).into_iter().filter(|(_, slots)| slots.len() > 1).collect_vec();
+        long.sort_by_key(|(metric, _)| worst.iter().position(|own| own == metric).unwrap_or(usize::MAX));
+        charts.extend(long.iter().take(MOST_CHARTS).map(|(metric, slots)| curve(scored, metric, slots)));
+        charts.extend(seeds(scored));
+    }
+    charts.extend(outcome.timed().and_then(samples));
+    charts.extend(trends.iter().take(MOST_CHARTS).map(|trend| history(outcome, trend)));
+    charts
+}
+
+/// The mean as a line, and one deviation each way as a band, from (x, mean, deviation).
+fn line_and_band(class: &'static str, legend: &'static str, points: &[(f64, f64, f64)]) -> [Layer; 2] {
+    let (mut line, mut band) = (Vec::new(), Vec::new());
+    for bucket in points.chunks(points.len().div_ceil(BUCKETS).max(1)) {
+        let x = bucket[bucket.len() / 2].0;
+        let (low, high) = bucket
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(low, high), (_, mean, std)| (low.min(mean - std), high.max(mean + std)));
+        line.push((x, mean_std(&bucket.iter().map(|point| point.1).collect_vec()).0));
+        band.push((x, low, high));
+    }
+    [layer(class, "", Shape::Band(band)), layer(class, legend, Shape::Line(line))]
+}
+
+fn curve(scored: &Scored, metric: &str, slots: &[usize]) -> Chart {
+    let series = |scores: &Scores| {
+        let point = |slot: &Slot| {
+            scores
+                .position(slot)
+                .map(|own| mean_std(scores.column(own)))
+                .map(|(mean, std)| (slot.step as f64, mean, std))
+        };
+        slots.iter().filter_map(|&slot| point(&scored.current.slots[slot])).collect_vec()
+    };
+    let mut layers = Vec::new();
+    layers.extend(line_and_band("old", "baseline", &scored.baseline.as_deref().map(series).unwrap_or_default()));
+    layers.extend(line_and_band(
+        "new",
+        if scored.baseline.is_some() { "current" } else { "mean" },
+        &series(&scored.current),
+    ));
+    let steps = scored
+        .verdict
+        .iter()
+        .flat_map(|verdict| &verdict.slots)
+        .filter(|slot| slot.slot.metric == metric)
+        .collect_vec();
+    let worst_flagged = steps.chunks(steps.len().div_ceil(BUCKETS / 3).max(1)).filter_map(|bucket| {
+        bucket.iter().filter(|slot| slot.flagged || slot.collapsed).min_by(|a, b| a.t.total_cmp(&b.t))
+    });
+    layers.push(layer(
+        "bad",
+        "flagged step",
+        Shape::Crosses(worst_flagged.map(|slot| (slot.slot.step as f64, slot.current_mean)).collect()),
+    ));
+    let better = if scored.current.slots[slots[0]].sign() < 0.0 { "lower" } else { "higher" };
+    Chart::new(
+        axis("step (bands: ± one deviation)", Scale::Whole),
+        axis(format!("{metric}, {better} is better"), Scale::Linear),
+        layers,
+    )
+}
+
+/// Each seed's old value against its new one, in the worst slot.
+fn seeds(scored: &Scored) -> Option<Chart> {
+    let verdict = scored.verdict.as_ref().filter(|verdict| verdict.changed_seeds > 0)?;
+    let slot =
+        &if verdict.status == Status::Improved { verdict.ranked().next_back() } else { verdict.ranked().next() }?.slot;
+    let (baseline, current) = (scored.baseline.as_ref()?, &scored.current);
+    let (old, new) = (baseline.column(baseline.position(slot)?), current.column(current.position(slot)?));
+    let loss = |&(old, new): &Point| (old - new) * slot.sign();
+    let pairs = old.iter().zip(current.seed_positions(&baseline.seeds)?).map(|(&old, position)| (old, new[position]));
+    let points = pairs.sorted_by(|a, b| loss(b).total_cmp(&loss(a))).step_by(old.len().div_ceil(MOST_DOTS));
+    let (worse, rest) = points.partition(|point| loss(point) > 0.0);
+    let (low, high) = old.iter().copied().minmax().into_option()?;
+    let layers = vec![
+        layer("old", "no change", Shape::Line(vec![(low, low), (high, high)])),
+        layer("new", "seed no worse", Shape::Dots(rest)),
+        layer("bad", "seed worse", Shape::Crosses(worse)),
+    ];
+    Some(Chart::new(
+        axis("baseline value", Scale::Linear),
+        axis(format!("{} at step {}: each seed now", slot.metric, slot.step), Scale::Linear),
+        layers,
+    ))
+}
+
+fn samples(timed: &Timed) -> Option<Chart> {
+    let samples = &timed.current.samples;
+    let points = (1..)
+        .map(f64::from)
+        .zip(samples.iter().copied())
+        .step_by(samples.len().div_ceil(MOST_DOTS).max(1))
+        .collect_vec();
+    let ends = [0.5, points.last()?.0 + 0.5];
+    let check = timed.checks.iter().find(|check| check.measure.is_time());
+    let mut layers = Vec::new();
+    if let Some(golden) = check.map(|check| check.golden).or(Measure::Mean.of(&timed.golden)) {
+        if let Some(Bound::Within { percent, absolute }) = check.map(|check| check.bound) {
+            let reach = (golden * percent / 100.0).max(absolute);
+            layers.push(layer(
+                "old",
+                "tolerance",
+                Shape::Band(ends.map(|x| (x, (golden - reach).max(0.0), golden + reach)).into()),
+            ));
+        }
+        layers.push(layer("old", "baseline", Shape::Line(ends.map(|x| (x, golden)).into())));
+    }
+    layers.push(layer("new", "sample", Shape::Dots(points)));
+    let time = Axis { format: &|ms| quantity(ms, Unit::Milliseconds), ..axis("time of one iteration", Scale::Linear) };
+    Some(Chart::new(axis("batch", Scale::Whole), time, layers))
+}
+
+fn history(outcome: &Outcome, trend: &Trend) -> Chart {
+    let commits = outcome.history.iter().map(|entry| entry.commit.id.clone()).collect_vec();
+    let points =
+        trend.points.iter().map(|&(index, value)| (index as f64, value.mean, value.std.unwrap_or(0.0))).collect_vec();
+    let mut layers: Vec<Layer> = line_and_band("new", "", &points).into();
+    if points.len() <= BUCKETS {
+        layers.push(layer("new", "", Shape::Dots(points.iter().map(|point| (point.0, point.1)).collect())));
+    }
+    let unit = trend.points[0].1.unit.filter(|&unit| unit != Unit::Count);
+    let format = |value: f64| unit.map_or_else(|| plain(value), |unit| quantity(value, unit));
+    Chart::new(
+        axis("commit", Scale::Named(&commits)),
+        Axis { format: &format, ..axis(&trend.label, Scale::Linear) },
+        layers,
+    )
+}
+
+/// A name, an old value and a new one.
+type Figure = (String, Option<f64>, f64);
+
+/// What stands for a sweep point: its time, or its first metric's last mean.
+fn point_figure(outcome: &Outcome) -> Option<Figure> {
+    if let Some(timed) = outcome.timed() {
+        return Some(("time".to_owned(), Measure::Mean.of(&timed.golden), Measure::Mean.of(&timed.current.cost)?));
+    }
+    let scored = outcome.scored()?;
+    let slot = &scored.current.slots[*curves(&scored.current.slots).first()?.1.last()?];
+    let mean = |scores: &Scores| Some(mean_std(scores.column(scores.position(slot)?)).0);
+    Some((slot.metric.clone(), scored.baseline.as_deref().and_then(mean), mean(&scored.current)?))
+}
+
+pub fn sweeps(outcomes: &[Outcome]) -> Vec<Chart> {
+    let points =
+        outcomes.iter().filter_map(|outcome| Some((outcome.id.point.as_ref()?, outcome, point_figure(outcome)?)));
+    let by_sweep = points.into_group_map_by(|(point, ..)| &point.function);
+    let chart = |(function, mut points): (&String, Vec<(&pybench_core::model::Point, &Outcome, Figure)>)| {
+        points.sort_by_key(|(point, ..)| point.position);
+        let labels = points.iter().map(|(point, ..)| inert(&point.value)).collect_vec();
+        let numbers: Option<Vec<f64>> =
+            labels.iter().map(|label| label.parse().ok().filter(|&x: &f64| x > 0.0 && x.is_finite())).collect();
+        let x_scale = if numbers.is_some() { Scale::Log } else { Scale::Named(&labels) };
+        let xs = numbers.unwrap_or_else(|| (0..labels.len()).map(|index| index as f64).collect());
+        let placed = xs.into_iter().zip(&points).sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
+        let old = placed.iter().filter_map(|(x, (_, _, figure))| Some((*x, figure.1?))).collect_vec();
+        let new = placed.iter().map(|(x, (_, _, figure))| (*x, figure.2)).collect_vec();
+        let failed: BTreeSet<usize> =
+            placed.iter().positions(|(_, (_, outcome, _))| outcome.status == Status::Fail).collect();
+        let y_scale = if old.iter().chain(&new).all(|point| point.1 > 0.0) { Scale::Log } else { Scale::Linear };
+        let layers = vec![
+            layer("old", "baseline", Shape::Line(old)),
+            layer("new", "current", Shape::Line(new.clone())),
+            layer(
+                "new",
+                "",
+                Shape::Dots(
+                    new.iter()
+                        .enumerate()
+                        .filter(|(index, _)| !failed.contains(index))
+                        .map(|(_, point)| *point)
+                        .collect(),
+                ),
+            ),
+            layer("bad", "failed", Shape::Crosses(failed.iter().map(|&index| new[index]).collect())),
+        ];
+        let (point, outcome, (figure, ..)) = &points[0];
+        let format =
+            |value: f64| if outcome.timed().is_some() { quantity(value, Unit::Milliseconds) } else { plain(value) };
+        Chart::new(
+            axis(&point.parameter, x_scale),
+            Axis { format: &format, ..axis(format!("{function}: {figure}"), y_scale) },
+            layers,
+        )
+    };
+    by_sweep.into_iter().sorted_by_key(|(function, _)| *function).map(chart).collect()
+}

@@ -1,0 +1,53 @@
+//! Sources as component files that need no toolchain to run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use pybench_core::model::Problem;
+
+use super::Runner;
+use crate::backend::wasm::component;
+use crate::discover::BuiltGuest;
+use crate::files;
+
+/// All of the files, or none.
+pub enum Built {
+    Files(Vec<PathBuf>),
+    Problems(Vec<Problem>),
+}
+
+impl Runner {
+    /// `output` is a `.wasm` file for one component, or a folder.
+    pub fn build(&self, paths: &[PathBuf], output: &Path) -> Result<Built> {
+        let (mut guests, problems) = self.discovery(None)?.build(&self.paths(paths));
+        if !problems.is_empty() {
+            return Ok(Built::Problems(problems));
+        }
+        guests.retain(|built| built.path.extension() != Some("wasm".as_ref()));
+        ensure!(!guests.is_empty(), "there is no benchmark source to build");
+        let outputs: Vec<PathBuf> = if output.extension() == Some("wasm".as_ref()) {
+            ensure!(guests.len() == 1, "there are {} components to build, so -o must name a folder", guests.len());
+            vec![output.to_owned()]
+        } else {
+            file_names(&guests).into_iter().map(|name| output.join(name)).collect()
+        };
+        for (built, output) in guests.iter().zip(&outputs) {
+            let output = self.config.environment.resolve(output);
+            let source = pathdiff::diff_paths(&built.path, files::folder_of(&output));
+            self.stop.unless_stopped(|| files::write_named(&output, &component::pack(&built.guest, source)))?;
+        }
+        Ok(Built::Files(outputs))
+    }
+}
+
+/// Named after their sources, and numbered where those names clash.
+fn file_names(guests: &[BuiltGuest]) -> Vec<String> {
+    let stems = guests.iter().map(|built| built.path.file_stem().unwrap_or_default().to_string_lossy()).collect_vec();
+    let counts = stems.iter().counts_by(|stem| stem.to_lowercase());
+    let name = |(stem, number): (_, usize)| match counts[&str::to_lowercase(stem)] {
+        1 => format!("{stem}.wasm"),
+        _ => format!("{stem}.{number}.wasm"),
+    };
+    stems.iter().map(AsRef::as_ref).zip(1..).map(name).collect()
+}

@@ -1,0 +1,124 @@
+//! The engine's front: a method for each thing that pybench does.
+
+mod accept;
+mod build;
+mod commands;
+mod pipeline;
+mod replay;
+mod show;
+mod side;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use pybench_core::model::{Filter, Provenance, Record, Report};
+
+pub use self::build::Built;
+pub use self::commands::{Listing, PartSummary};
+pub use self::replay::Replay;
+use crate::backend::wasm::Sandbox;
+use crate::cache::Cache;
+use crate::config::{Config, Environment, Flags};
+use crate::discover::Discovery;
+use crate::execute::slurm::order::{self, Order};
+use crate::source::Checkout;
+use crate::source::git::Repository;
+use crate::store::golden::Goldens;
+use crate::store::{baseline, timestamp};
+use crate::toolchain::Builder;
+use crate::{Observer, Stop};
+
+/// Discovery needs one worker, and a second is then ready for the first seeds.
+const WORKERS_STARTED_EARLY: usize = 2;
+
+/// Which benchmarks a command is about.
+#[derive(Default)]
+pub struct Selection {
+    /// With none, the project's own.
+    pub paths: Vec<PathBuf>,
+    pub filter: Filter,
+}
+
+pub struct Runner {
+    config: Config,
+    observer: Arc<dyn Observer>,
+    stop: Arc<Stop>,
+    /// Started on first use: many commands run nothing.
+    sandbox: OnceLock<Arc<Sandbox>>,
+    cache: Arc<Cache>,
+}
+
+impl Runner {
+    pub fn new(config: Config, observer: Arc<dyn Observer>, stop: Arc<Stop>) -> Self {
+        let cache = Arc::new(Cache::new(&config.cache, stop.clone()));
+        Self { config, observer, stop, sandbox: OnceLock::new(), cache }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Writes the scores that a report holds, in the baseline's format.
+    pub fn save_scores(&self, path: &Path, report: &Report) -> Result<()> {
+        let provenance = self.provenance();
+        let scored = report.outcomes.iter().filter_map(|outcome| Some((&outcome.id, outcome.scored()?)));
+        let records =
+            scored.map(|(id, scored)| Record { program: None, ..Record::new(id, scored.current.clone(), &provenance) });
+        self.stop.unless_stopped(|| baseline::write_scores(&self.config.environment.folder.join(path), records))
+    }
+
+    fn sandbox(&self) -> Result<&Arc<Sandbox>> {
+        self.config.grants.check_folders()?;
+        Ok(self.sandbox.get_or_init(|| {
+            let (grants, executable) = (self.config.grants.clone(), self.config.environment.executable.clone());
+            let sandbox = Sandbox::new(self.cache.clone(), grants, executable, self.observer.clone());
+            sandbox.warm_up(self.config.parallelism().min(WORKERS_STARTED_EARLY));
+            Arc::new(sandbox)
+        }))
+    }
+
+    /// For the working tree, or for a checkout.
+    fn discovery(&self, checkout: Option<Checkout>) -> Result<Discovery<'_>> {
+        let (sandbox, Config { environment, project, layers, .. }) = (self.sandbox()?, &self.config);
+        let (cache, observer) = (self.cache.clone(), self.observer.clone());
+        let builder = Builder::new(cache, sandbox.clone(), observer, environment.clone(), &project.root, checkout);
+        Ok(Discovery { builder, sandbox, layers })
+    }
+
+    /// The paths that the user gave, or else the project's own.
+    fn paths(&self, given: &[PathBuf]) -> Vec<PathBuf> {
+        match given {
+            [] => self.config.project.default_paths.clone(),
+            given => given.iter().map(|path| self.config.environment.folder.join(path)).collect(),
+        }
+    }
+
+    fn goldens(&self) -> Goldens {
+        Goldens { folder: self.config.project.golden_folder.clone() }
+    }
+
+    fn provenance(&self) -> Provenance {
+        let Config { project, outputs, cache, .. } = &self.config;
+        let repository = Repository::containing(&project.root);
+        let stores = [&project.root.join(".pybench"), &project.baseline, &project.golden_folder, &cache.root];
+        let own: Vec<PathBuf> = stores.into_iter().chain(outputs).cloned().collect();
+        Provenance {
+            timestamp: Some(timestamp()),
+            git_commit: repository.as_ref().and_then(Repository::head),
+            git_dirty: repository.map(|repository| repository.is_dirty(&own).unwrap_or(true)),
+        }
+    }
+}
+
+/// Runs one task of a Slurm array, which starts in the array's work folder.
+pub fn slurm_task(task: usize, environment: Environment, observer: Arc<dyn Observer>, stop: Arc<Stop>) -> Result<()> {
+    let folder = environment.folder.clone();
+    let order = Order::read(&folder)?;
+    let mut config = Config::resolve(&Flags::default(), environment)?;
+    order.configure(&mut config)?;
+    let (runner, jobs) = (Runner::new(config, observer, stop), order.jobs_of(task));
+    let runnables = order.load(&jobs, &folder, runner.sandbox()?)?;
+    let results = runner.execute(&jobs, &runnables, Some(&runner.goldens()))?;
+    runner.stop.unless_stopped(|| order::write_results(&folder, task, &results))
+}

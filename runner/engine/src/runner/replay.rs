@@ -1,0 +1,76 @@
+//! One seed, or a timed benchmark, with its output live.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use pybench_core::model::{Benchmark, Outcome, Report, Scores, some_of};
+use pybench_core::plan::first_seeds;
+use pybench_core::settings::Settings;
+
+use super::{Runner, Selection};
+
+#[derive(Default)]
+pub struct Replay {
+    pub name: String,
+    /// Of the one seed, if it gave any.
+    pub scores: Option<Scores>,
+    pub baseline: Option<Arc<Scores>>,
+    /// For the Firefox Profiler.
+    pub profile: Option<Vec<u8>>,
+    /// Whatever went wrong.
+    pub errors: Report,
+}
+
+impl Runner {
+    pub fn replay(
+        &self,
+        selection: &Selection,
+        seed: Option<u32>,
+        profiles: bool,
+        on_output: &mut dyn FnMut(&[u8]),
+    ) -> Result<Replay> {
+        let mut side = self.runnable_side(&self.paths(&selection.paths), None)?;
+        side.inventory.narrow(&selection.filter);
+        let benchmark = match side.inventory.benchmarks.values().at_most_one() {
+            Ok(None) => {
+                return Ok(Replay { errors: Report::of_problems(side.inventory.all_problems()), ..Replay::default() });
+            }
+            Ok(Some(benchmark)) => benchmark,
+            Err(several) => {
+                bail!(
+                    "choose one with --bench: {}",
+                    some_of(&several.map(|benchmark| &benchmark.id.name).collect_vec(), ", ")
+                )
+            }
+        };
+        let (name, stored) = (&benchmark.id.name, self.stored_side().inventory);
+        let baseline = stored.records.get(name).map(|record| record.scores.clone());
+        let seed = choose_seed(benchmark, seed, profiles, baseline.as_deref())?;
+
+        let runnable = &side.runnables().expect("it was discovered")[name];
+        let call = runnable.call(benchmark.settings.timeout());
+        let replayed = runnable.program.backend.worker().replay(call, seed, profiles, on_output);
+        let scores = seed.and_then(|seed| replayed.results.scores(&[seed]).ok());
+        let mut errors = Report::of_problems(stored.problems);
+        let failed = |failure| Outcome::failed(&benchmark.id, benchmark.settings.kind(), failure);
+        errors.outcomes.extend(replayed.results.failures.into_iter().next().map(failed));
+        Ok(Replay { name: name.clone(), scores, baseline, profile: replayed.profile, errors })
+    }
+}
+
+fn choose_seed(
+    benchmark: &Benchmark,
+    given: Option<u32>,
+    profiles: bool,
+    baseline: Option<&Scores>,
+) -> Result<Option<u32>> {
+    let name = &benchmark.id.name;
+    let Settings::Scored(settings) = &benchmark.settings else {
+        ensure!(given.is_none(), "{name} is timed, so it takes no --seed");
+        return Ok(None);
+    };
+    // Any seed will do for a profile.
+    let first = || baseline.map_or_else(|| first_seeds(name, settings)[0], |scores| scores.seeds[0]);
+    given.or(profiles.then(first)).map(Some).with_context(|| format!("{name} is scored: choose a seed with --seed"))
+}

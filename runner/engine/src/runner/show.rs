@@ -1,0 +1,84 @@
+//! What is stored, now and at each commit.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use pybench_core::model::{
+    Detail, Failure, Fault, Filter, Identity, Kind, Outcome, Provenance, Record, Report, Scored, Status, Timed, Timing,
+};
+
+use super::Runner;
+use crate::source::git::Repository;
+use crate::store::golden::{self, Goldens};
+use crate::store::history::History;
+
+impl Runner {
+    pub fn show(&self, filter: &Filter, with_history: bool) -> Result<Report> {
+        let stored = self.stored_side().inventory;
+        let mut report = Report::default();
+        report.outcomes.extend(stored.records.values().map(stored_scores));
+        if !stored.goldens.is_empty() {
+            let (goldens, architecture) = (self.goldens(), golden::architecture(self.config.architecture.clone())?);
+            report.outcomes.extend(stored.goldens.iter().map(|name| stored_goldens(&goldens, name, &architecture)));
+        }
+        if with_history {
+            self.add_history(&mut report)?;
+        }
+        report.outcomes.sort_by(|a, b| a.id.name.cmp(&b.id.name));
+        let chosen = filter.choose(&report.outcomes.iter().map(|outcome| outcome.id.clone()).collect_vec());
+        report.outcomes.retain(|outcome| chosen.names.contains(&outcome.id.name));
+        report.outcomes.extend(chosen.problems.into_iter().chain(stored.problems).map(Outcome::from));
+        Ok(report)
+    }
+
+    fn add_history(&self, report: &mut Report) -> Result<()> {
+        let project = &self.config.project;
+        let repository =
+            Repository::containing(&project.root).context("--history needs a git repository, and this is none")?;
+        let History { benchmarks, skipped } = History::read(&repository, &project.baseline, &self.goldens())?;
+        let positions: BTreeMap<String, usize> =
+            report.outcomes.iter().map(|outcome| outcome.id.name.clone()).zip(0..).collect();
+        if benchmarks.is_empty() {
+            report.notes.push("no commit holds a baseline or a golden yet".to_owned());
+        }
+        for (name, past) in benchmarks {
+            match positions.get(&name) {
+                Some(&position) => report.outcomes[position].history = past.entries,
+                None => report.outcomes.push(Outcome {
+                    history: past.entries,
+                    ..Outcome::new(&Identity::stored(&name), past.kind, Status::Stored)
+                }),
+            }
+        }
+        report.notes.extend(skipped);
+        if repository.is_shallow() {
+            report.notes.push("this clone is shallow: `git fetch --unshallow` brings the older history".to_owned());
+        }
+        Ok(())
+    }
+}
+
+fn stored_scores(record: &Record) -> Outcome {
+    let scored = Scored { current: record.scores.clone(), baseline: None, verdict: None, cached_seeds: 0 };
+    Outcome {
+        detail: Detail::Scored(Box::new(scored)),
+        provenance: Some(record.provenance.clone()),
+        ..Outcome::new(&Identity::stored(&record.name), Kind::Scored, Status::Stored)
+    }
+}
+
+fn stored_goldens(goldens: &Goldens, name: &str, architecture: &str) -> Outcome {
+    let id = Identity::stored(name);
+    let cost = match goldens.load(name, architecture) {
+        Ok(cost) => cost,
+        Err(error) => return Outcome::failed(&id, Kind::Timed, Failure::new(Fault::DamagedFile, error)),
+    };
+    let timestamp = cost.time.as_ref().map(|time| time.timestamp.clone());
+    let timed = Timed { current: Timing { cost, samples: Vec::new() }, ..Timed::default() };
+    Outcome {
+        detail: Detail::Timed(Box::new(timed)),
+        provenance: Some(Provenance { timestamp, ..Provenance::default() }),
+        ..Outcome::new(&id, Kind::Timed, Status::Stored)
+    }
+}

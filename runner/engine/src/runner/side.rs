@@ -1,0 +1,124 @@
+//! One side of a verdict: what is stored, or what can be run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use pybench_core::model::{Cost, Failure, Fault, OrFault, Problem, Results};
+use pybench_core::plan::Inventory;
+
+use super::Runner;
+use crate::execute::Runnables;
+use crate::files;
+use crate::source::Checkout;
+use crate::source::git::Repository;
+use crate::store::baseline::Baselines;
+use crate::store::golden::Goldens;
+use crate::toolchain::{link_node_modules, toolchain_of};
+
+/// Where a side's results come from.
+pub enum Supply {
+    /// The baseline and the goldens.
+    Store(Goldens),
+    ScoreFile,
+    Programs(Runnables),
+    /// Partitions ran it, and nothing more can be run.
+    Parts,
+}
+
+pub struct Side {
+    pub inventory: Inventory,
+    pub supply: Supply,
+    /// What has been measured so far.
+    pub results: Results,
+}
+
+impl Side {
+    fn new(inventory: Inventory, supply: Supply) -> Self {
+        Self { inventory, supply, results: Results::default() }
+    }
+
+    pub fn of_parts(results: Results) -> Self {
+        Self { results, ..Self::new(Inventory::default(), Supply::Parts) }
+    }
+
+    pub fn is_score_file(path: &Path) -> bool {
+        !path.is_dir() && toolchain_of(path).is_none()
+    }
+
+    pub fn of_score_file(path: &Path) -> Result<Self> {
+        let shown = files::shown(path);
+        ensure!(path.exists(), "{} does not exist", shown.display());
+        let inventory = read_records(path);
+        ensure!(!inventory.records.is_empty() || !inventory.problems.is_empty(), "{} holds no scores", shown.display());
+        Ok(Self::new(inventory, Supply::ScoreFile))
+    }
+
+    pub fn runnables(&self) -> Option<&Runnables> {
+        if let Supply::Programs(runnables) = &self.supply { Some(runnables) } else { None }
+    }
+
+    pub fn goldens(&self) -> Option<&Goldens> {
+        if let Supply::Store(goldens) = &self.supply { Some(goldens) } else { None }
+    }
+
+    /// The goldens for what was timed, each for the kind of machine that timed it.
+    pub fn goldens_for(&self, results: &Results) -> BTreeMap<String, Result<Cost, Failure>> {
+        let Some(goldens) = self.goldens() else { return BTreeMap::new() };
+        let mut loaded = BTreeMap::new();
+        for (name, timing) in &results.timed {
+            if let Some(time) = timing.as_ref().ok().and_then(|timing| timing.cost.time.as_ref()) {
+                loaded.insert(name.clone(), goldens.load(name, &time.architecture).or_fault(Fault::DamagedFile));
+            }
+        }
+        loaded
+    }
+}
+
+/// The records that can be trusted, and a problem if there are others.
+fn read_records(path: &Path) -> Inventory {
+    let file = Baselines::load(path);
+    let damage = file.check_whole().err();
+    let problem = damage.map(|damage| Problem::new(files::shown(path).display(), Fault::DamagedFile, damage));
+    Inventory { records: file.records, problems: problem.into_iter().collect(), ..Inventory::default() }
+}
+
+impl Runner {
+    pub(super) fn stored_side(&self) -> Side {
+        let goldens = self.goldens();
+        let inventory = Inventory { goldens: goldens.names(), ..read_records(&self.config.project.baseline) };
+        Side::new(inventory, Supply::Store(goldens))
+    }
+
+    pub(super) fn runnable_side(&self, paths: &[PathBuf], checkout: Option<Checkout>) -> Result<Side> {
+        let found = self.discovery(checkout)?.find(paths);
+        Ok(Side::new(found.inventory, Supply::Programs(found.runnables)))
+    }
+
+    /// Builds `paths` as they were at a revision, in a scratch copy.
+    pub(super) fn side_at_revision(&self, revision: &str, paths: &[PathBuf]) -> Result<Side> {
+        let repository = Repository::containing(&self.config.project.root)
+            .context("--against needs a git repository, and this is none")?;
+        let commit = repository.resolve(revision)?;
+        let checkout_in =
+            |folder: &Path| Checkout { working_tree: repository.root.clone(), copy: folder.join("revision") };
+        let folder = self.cache.scratch.fill_folder(|folder| {
+            let checkout = checkout_in(folder);
+            std::fs::create_dir(&checkout.copy)?;
+            repository.export(commit, &checkout.copy).with_context(|| format!("cannot copy out {revision}"))?;
+            link_node_modules(&checkout)
+        })?;
+        let (checkout, mut old_paths) = (checkout_in(&folder), Vec::new());
+        for path in paths {
+            let old = checkout.copy.join(repository.relative(path)?);
+            let shown = files::shown(path);
+            ensure!(
+                old.exists(),
+                "{} is not in revision {revision}, so there is nothing to compare it with",
+                shown.display()
+            );
+            old_paths.push(old);
+        }
+        self.runnable_side(&old_paths, Some(checkout))
+    }
+}

@@ -1,0 +1,62 @@
+//! Git, read through gix. Nothing here changes a repository.
+
+mod export;
+mod history;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use gix::status::UntrackedFiles;
+
+pub use history::ChangedFile;
+
+use crate::files;
+
+/// Walking history looks up the same trees over and over.
+const OBJECT_CACHE_BYTES: usize = 16 << 20;
+/// As git abbreviates an id by default.
+const SHORT_ID: usize = 7;
+
+pub struct Repository {
+    repository: gix::Repository,
+    /// The top of the working tree.
+    pub root: PathBuf,
+}
+
+impl Repository {
+    /// The repository whose working tree holds `folder`.
+    pub fn containing(folder: &Path) -> Option<Self> {
+        let mut repository = gix::discover(folder).ok()?;
+        repository.object_cache_size_if_unset(OBJECT_CACHE_BYTES);
+        Some(Self { root: repository.workdir()?.canonicalize().ok()?, repository })
+    }
+
+    /// The short id of HEAD, if there is a commit.
+    pub fn head(&self) -> Option<String> {
+        Some(self.repository.head_id().ok()?.to_hex_with_len(SHORT_ID).to_string())
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.repository.is_shallow().unwrap_or(false)
+    }
+
+    /// Whether any file is changed or untracked, apart from those at or under `own`.
+    pub fn is_dirty(&self, own: &[PathBuf]) -> Result<bool> {
+        let own: Vec<PathBuf> = own.iter().map(|path| files::resolved(path)).collect();
+        let status = self.repository.status(gix::progress::Discard)?.untracked_files(UntrackedFiles::Files);
+        for item in status.into_iter([])? {
+            let path = self.root.join(item?.location().to_string());
+            let is_leftover =
+                path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(files::TEMPORARY_PREFIX));
+            if !is_leftover && !own.iter().any(|own| path.starts_with(own)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn relative(&self, path: &Path) -> Result<PathBuf> {
+        let inside = files::resolved(path).strip_prefix(&self.root).map(Path::to_owned);
+        inside.ok().with_context(|| format!("{} is outside the git repository", path.display()))
+    }
+}

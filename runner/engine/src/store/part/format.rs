@@ -1,0 +1,309 @@
+//! A part as it stands in its file. These types change only with the format, so that the model is free to.
+//!
+//! Version 1 wrote every setting of both kinds, each in a JSON type of its own, and failures with no code.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Error, Result};
+use pybench_core::model::{
+    Cost, Failure, Fault, Home, Identity, Kind, Point, Problem, Results, Rows, SeedResults, Slot, Timing,
+};
+use pybench_core::plan::{Held, Hold, Partition, Plan, Reseeding, ScoredTrial, TimedTrial};
+use pybench_core::settings::{Assignment, Settings};
+use serde::{Deserialize, Serialize};
+
+use super::Outline;
+
+pub const VERSION: u64 = 2;
+
+#[derive(Serialize, Deserialize)]
+pub struct PartFile {
+    pub version: u64,
+    pub partition: PartitionFile,
+    pub made_from: MadeFrom,
+    /// Only the first part carries it.
+    pub outline: Option<OutlineFile>,
+    pub results: BTreeMap<String, ResultFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PartitionFile {
+    pub index: usize,
+    pub count: usize,
+}
+
+/// Hashes of what all parts must agree on.
+#[derive(Serialize, Deserialize)]
+pub struct MadeFrom {
+    pub pybench: String,
+    pub components: String,
+    pub settings: String,
+    pub inputs: String,
+    pub baselines: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OutlineFile {
+    pub planned: Vec<PlannedFile>,
+    /// Each with what it is about.
+    pub problems: Vec<(String, FailureFile)>,
+    pub update: Option<ReseedingFile>,
+    replay_flags: Vec<String>,
+    is_whole_suite: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReseedingFile {
+    resample: bool,
+    n_seeds: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlannedFile {
+    pub spec: SpecFile,
+    seeds: Vec<u32>,
+    pub hold: Option<HoldFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SpecFile {
+    pub name: String,
+    pub kind: Kind,
+    pub settings: BTreeMap<String, SettingFile>,
+    point: Option<PointFile>,
+    origin: PathBuf,
+    pub component: String,
+}
+
+/// Written as text. The other forms are those of version 1.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum SettingFile {
+    Text(String),
+    Off,
+    Switch(bool),
+    Number(f64),
+    Time(Duration),
+    Expectation { text: String },
+}
+
+#[derive(Serialize, Deserialize)]
+struct PointFile {
+    function: String,
+    parameter: String,
+    value: String,
+    position: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum HoldFile {
+    Skipped,
+    Refused(FailureFile),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FailureFile {
+    code: Option<Fault>,
+    cause: String,
+    seed: Option<u32>,
+    output: String,
+    backtrace: String,
+    /// All that version 1 says of the kind.
+    #[serde(default, skip_serializing)]
+    timed_out: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ResultFile {
+    rows: Vec<RowsFile>,
+    cached: usize,
+    clock_slots: Vec<SlotFile>,
+    timing: Option<TimingFile>,
+    failures: Vec<FailureFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RowsFile {
+    slots: Vec<SlotFile>,
+    seeds: Vec<u32>,
+    values: Vec<f64>,
+    read_clock: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SlotFile {
+    step: i64,
+    metric: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TimingFile {
+    /// With the keys of the golden files.
+    measures: Cost,
+    samples: Vec<f64>,
+}
+
+impl From<Partition> for PartitionFile {
+    fn from(Partition { index, count }: Partition) -> Self {
+        Self { index, count }
+    }
+}
+
+impl From<Failure> for FailureFile {
+    fn from(Failure { fault, cause, seed, output, backtrace, .. }: Failure) -> Self {
+        Self { code: Some(fault), cause, seed, output, backtrace, timed_out: false }
+    }
+}
+
+impl From<FailureFile> for Failure {
+    fn from(FailureFile { code, cause, seed, output, backtrace, timed_out }: FailureFile) -> Self {
+        let fault = code.unwrap_or(if timed_out { Fault::TimedOut } else { Fault::Unknown });
+        Self { fault, cause, seed, output, backtrace, in_old: false }
+    }
+}
+
+impl SettingFile {
+    fn text(self) -> String {
+        match self {
+            Self::Text(text) | Self::Expectation { text } => text,
+            Self::Off => "off".to_owned(),
+            Self::Switch(switch) => switch.to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Time(time) => humantime::format_duration(time).to_string(),
+        }
+    }
+}
+
+impl PlannedFile {
+    fn new(id: &Identity, settings: Settings, seeds: &[u32], hold: Option<&Hold>) -> Self {
+        let home = id.home.clone().expect("a partition's benchmarks are runnable");
+        let setting = |(name, value): (&str, _)| (name.to_owned(), SettingFile::Text(format!("{value}")));
+        let point = |Point { function, parameter, value, position }| PointFile { function, parameter, value, position };
+        let spec = SpecFile {
+            name: id.name.clone(),
+            kind: settings.kind(),
+            settings: settings.values().into_iter().map(setting).collect(),
+            point: id.point.clone().map(point),
+            origin: home.path,
+            component: home.program,
+        };
+        let hold = hold.map(|hold| match hold {
+            Hold::Skipped => HoldFile::Skipped,
+            Hold::Refused(failure) => HoldFile::Refused(failure.clone().into()),
+        });
+        Self { spec, seeds: seeds.to_vec(), hold }
+    }
+
+    fn add_to(self, plan: &mut Plan) -> Result<()> {
+        let Self { spec: SpecFile { name, kind, settings: values, point, origin, component }, seeds, hold } = self;
+        let point = point.map(|PointFile { function, parameter, value, position }| Point {
+            function,
+            parameter,
+            value,
+            position,
+        });
+        let id = Identity { name, point, home: Some(Home { path: origin, program: component }) };
+        let mut settings = Settings::default_of(kind);
+        for (name, value) in values {
+            settings.assign(&Assignment { name, text: value.text() })?;
+        }
+        match (hold, settings) {
+            (Some(HoldFile::Skipped), _) => plan.held.push(Held { id, kind, hold: Hold::Skipped }),
+            (Some(HoldFile::Refused(failure)), _) => {
+                plan.held.push(Held { id, kind, hold: Hold::Refused(failure.into()) })
+            }
+            (None, Settings::Scored(settings)) => plan.scored.push(ScoredTrial { id, settings, seeds }),
+            (None, Settings::Timed(settings)) => plan.timed.push(TimedTrial { id, settings }),
+        }
+        Ok(())
+    }
+}
+
+impl From<&Outline> for OutlineFile {
+    fn from(Outline { plan, reseeding, sandbox_flags }: &Outline) -> Self {
+        let mut planned = Vec::new();
+        for ScoredTrial { id, settings, seeds } in &plan.scored {
+            planned.push(PlannedFile::new(id, Settings::Scored(settings.clone()), seeds, None));
+        }
+        for TimedTrial { id, settings } in &plan.timed {
+            planned.push(PlannedFile::new(id, Settings::Timed(settings.clone()), &[], None));
+        }
+        for Held { id, kind, hold } in &plan.held {
+            planned.push(PlannedFile::new(id, Settings::default_of(*kind), &[], Some(hold)));
+        }
+        Self {
+            planned,
+            problems: plan.problems.iter().cloned().map(|problem| (problem.about, problem.failure.into())).collect(),
+            update: reseeding.map(|Reseeding { resample, n_seeds }| ReseedingFile { resample, n_seeds }),
+            replay_flags: sandbox_flags.clone(),
+            is_whole_suite: plan.is_whole_suite,
+        }
+    }
+}
+
+impl TryFrom<OutlineFile> for Outline {
+    type Error = Error;
+
+    fn try_from(file: OutlineFile) -> Result<Self> {
+        let problems = file.problems.into_iter().map(|(about, failure)| Problem { about, failure: failure.into() });
+        let mut plan = Plan { problems: problems.collect(), is_whole_suite: file.is_whole_suite, ..Plan::default() };
+        file.planned.into_iter().try_for_each(|planned| planned.add_to(&mut plan))?;
+        let reseeding = file.update.map(|ReseedingFile { resample, n_seeds }| Reseeding { resample, n_seeds });
+        Ok(Self { plan, reseeding, sandbox_flags: file.replay_flags })
+    }
+}
+
+fn write_slots(slots: &[Slot]) -> Vec<SlotFile> {
+    slots.iter().map(|slot| SlotFile { step: slot.step, metric: slot.metric.clone() }).collect()
+}
+
+fn read_slots(slots: Vec<SlotFile>) -> Vec<Slot> {
+    slots.into_iter().map(|SlotFile { step, metric }| Slot { step, metric }).collect()
+}
+
+pub fn write_results(results: Results) -> BTreeMap<String, ResultFile> {
+    let mut files = BTreeMap::new();
+    for (name, SeedResults { rows, cached, clock_slots, failures }) in results.scored {
+        let write = |Rows { slots, seeds, values, read_clock }| RowsFile {
+            slots: write_slots(&slots),
+            seeds,
+            values,
+            read_clock,
+        };
+        let (rows, failures) = (rows.into_iter().map(write).collect(), failures.into_iter().map(Into::into).collect());
+        files.insert(name, ResultFile { rows, cached, clock_slots: write_slots(&clock_slots), timing: None, failures });
+    }
+    for (name, timing) in results.timed {
+        let file = files.entry(name).or_default();
+        match timing {
+            Ok(Timing { cost, samples }) => file.timing = Some(TimingFile { measures: cost, samples }),
+            Err(failure) => file.failures.push(failure.into()),
+        }
+    }
+    files
+}
+
+/// `timed` names the benchmarks of that kind.
+pub fn read_results(files: BTreeMap<String, ResultFile>, timed: &HashSet<&String>) -> Results {
+    let mut results = Results::default();
+    for (name, ResultFile { rows, cached, clock_slots, timing, failures }) in files {
+        let mut failures = failures.into_iter().map(Failure::from);
+        if timed.contains(&name) {
+            let timing = timing.map(|TimingFile { measures, samples }| Ok(Timing { cost: measures, samples }));
+            results.timed.extend(timing.or_else(|| failures.next().map(Err)).map(|timing| (name, timing)));
+        } else {
+            let read = |RowsFile { slots, seeds, values, read_clock }| Rows {
+                slots: Arc::new(read_slots(slots)),
+                seeds,
+                values,
+                read_clock,
+            };
+            let (rows, clock_slots) = (rows.into_iter().map(read).collect(), read_slots(clock_slots));
+            results.scored.insert(name, SeedResults { rows, cached, clock_slots, failures: failures.collect() });
+        }
+    }
+    results
+}

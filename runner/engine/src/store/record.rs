@@ -1,0 +1,104 @@
+//! One line of a baseline or score file.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{FORMAT_VERSION, parse_json};
+use pybench_core::model::{Provenance, Record, Scores, limits, sorted_slots};
+
+#[derive(Serialize, Deserialize)]
+struct Line<Name, Values> {
+    bench: String,
+    timestamp: Option<String>,
+    git_commit: Option<String>,
+    git_dirty: Option<bool>,
+    version: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    component: Option<String>,
+    seeds: Vec<u32>,
+    n: Option<usize>,
+    scores: Entries<i64, Entries<Name, Values>>,
+}
+
+/// A JSON object in the order written, with any repeated keys, which a map would hide.
+struct Entries<K, V>(Vec<(K, V)>);
+
+impl<K: Serialize, V: Serialize> Serialize for Entries<K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Entries<K, V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Collect<K, V>(PhantomData<(K, V)>);
+        impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for Collect<K, V> {
+            type Value = Entries<K, V>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let entries = std::iter::from_fn(|| map.next_entry().transpose());
+                entries.collect::<Result<_, _>>().map(Entries)
+            }
+        }
+        deserializer.deserialize_map(Collect(PhantomData))
+    }
+}
+
+pub fn parse(text: &str) -> Result<Record> {
+    let line: Line<String, Vec<f64>> = parse_json(text, FORMAT_VERSION, |line: &Line<_, _>| line.version)?;
+    limits::check_name(&line.bench)?;
+    let scores = scores(line.seeds, line.n, line.scores).with_context(|| line.bench.clone())?;
+    let provenance = Provenance { timestamp: line.timestamp, git_commit: line.git_commit, git_dirty: line.git_dirty };
+    Ok(Record { name: line.bench, provenance, program: line.component, scores: Arc::new(scores) })
+}
+
+fn scores(seeds: Vec<u32>, n: Option<usize>, steps: Entries<i64, Entries<String, Vec<f64>>>) -> Result<Scores> {
+    let count = seeds.len();
+    ensure!(count > 0, "there are no seeds");
+    limits::check_count(count, limits::SEEDS, "seeds")?;
+    if let Some(n) = n.filter(|&n| n != count) {
+        bail!("uneven lengths: `n` is {n}, but there are {count} seeds");
+    }
+    if let Some(seed) = seeds.iter().duplicates().next() {
+        bail!("seed {seed} is given twice");
+    }
+    let steps = steps.0.into_iter().map(|(step, metrics)| (step, metrics.0)).collect();
+    let (slots, columns) = sorted_slots(steps, |column: Vec<f64>| {
+        ensure!(column.len() == count, "has uneven lengths: {} values for {count} seeds", column.len());
+        Ok(column)
+    })?;
+    limits::check_shape(count, slots.len())?;
+    Ok(Scores { seeds, slots: Arc::new(slots), values: columns.concat() })
+}
+
+pub fn format(record: &Record) -> String {
+    let Provenance { timestamp, git_commit, git_dirty } = record.provenance.clone();
+    let scores = &record.scores;
+    let mut columns = scores.values.chunks_exact(scores.seeds.len());
+    let steps = scores
+        .slots
+        .chunk_by(|a, b| a.step == b.step)
+        .map(|slots| (slots[0].step, Entries(slots.iter().map(|slot| &slot.metric).zip(&mut columns).collect())));
+    let line = Line {
+        bench: record.name.clone(),
+        timestamp,
+        git_commit,
+        git_dirty,
+        version: Some(FORMAT_VERSION),
+        component: record.program.clone(),
+        seeds: scores.seeds.clone(),
+        n: Some(scores.seeds.len()),
+        scores: Entries(steps.collect()),
+    };
+    serde_json::to_string(&line).expect("a record is plain data")
+}

@@ -1,0 +1,54 @@
+//! The table of a timed sweep, for spreadsheets and plotting.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::golden::{Goldens, architecture_stem, file_stem};
+use crate::files::{self, Durability};
+use pybench_core::model::{Counts, Point, TimeStats};
+
+const FIGURES: [&str; 10] = [
+    "mean_ms",
+    "stddev_ms",
+    "median_ms",
+    "min_ms",
+    "max_ms",
+    "trimmed_mean_ms",
+    "mad_ms",
+    "iqr_ms",
+    "fuel",
+    "peak_memory",
+];
+
+pub struct SweepRow<'a> {
+    pub point: &'a Point,
+    pub time: &'a TimeStats,
+    pub counts: &'a Counts,
+}
+
+/// Writes a table for each sweep and architecture.
+pub fn write<'a>(goldens: &Goldens, rows: impl Iterator<Item = SweepRow<'a>>) -> Result<()> {
+    let rows = rows.sorted_by_key(|row| row.point.position);
+    let sweeps = rows.into_group_map_by(|row| (&row.point.function, &row.time.architecture));
+    sweeps.values().try_for_each(|rows| write_table(goldens, rows))
+}
+
+fn write_table(goldens: &Goldens, rows: &[SweepRow]) -> Result<()> {
+    let SweepRow { point: sweep, time, .. } = rows[0];
+    let path =
+        goldens.folder.join(format!("{}-{}.csv", file_stem(&sweep.function), architecture_stem(&time.architecture)));
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(["timestamp", &inert(&sweep.parameter)].iter().chain(&FIGURES))?;
+    for SweepRow { point, time: t, counts } in rows {
+        let times = [t.mean, t.stddev, t.median, t.min, t.max, t.trimmed_mean, t.mad, t.iqr].map(|ms| ms.to_string());
+        let counts = [counts.fuel, counts.peak_memory].map(|count| count.to_string());
+        table.write_record([inert(&t.timestamp), inert(&point.value)].iter().chain(&times).chain(&counts))?;
+    }
+    files::replace(&path, &table.into_inner()?, Durability::Disposable)
+}
+
+/// Keeps a spreadsheet from taking text for a formula.
+fn inert(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
+    if is_formula { format!("'{text}") } else { text.to_owned() }
+}

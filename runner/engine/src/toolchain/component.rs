@@ -1,0 +1,25 @@
+//! Components, which need no building.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Builder, Product, Toolchain, has_ending};
+use crate::backend::wasm::component;
+
+pub struct Components;
+
+impl Toolchain for Components {
+    fn handles(&self, file: &Path) -> bool {
+        has_ending(file, &["wasm", "wat"])
+    }
+
+    fn may_define_benchmarks(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn build(&self, _: &Builder, source: &Path) -> Result<Vec<Product>> {
+        let loaded = component::load(source)?;
+        Ok(vec![Product { guest: loaded.guest, made_from: loaded.source }])
+    }
+}

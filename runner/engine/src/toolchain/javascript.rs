@@ -1,0 +1,129 @@
+//! JavaScript and TypeScript: esbuild bundles the sources, and one QuickJS component runs any bundle.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER;
+use wit_component::WitPrinter;
+
+use super::tools::Package;
+use super::{Builder, Product, Relative, SUITE_WIT, Toolchain, has_ending, text_passes};
+use crate::backend::wasm::{Bundle, Guest};
+use crate::cache::Shelf;
+use crate::source::Checkout;
+use crate::{files, platform};
+use pybench_core::model::fingerprint;
+
+const COMPONENTIZE: Package = Package::Npm { name: "componentize-qjs", version: "0.5.0" };
+/// The native program itself, which starts faster than its Node wrapper.
+const ESBUILD: Package = Package::Npm {
+    name: match (cfg!(target_os = "macos"), cfg!(target_arch = "aarch64")) {
+        (false, false) => "@esbuild/linux-x64",
+        (false, true) => "@esbuild/linux-arm64",
+        (true, false) => "@esbuild/darwin-x64",
+        (true, true) => "@esbuild/darwin-arm64",
+    },
+    version: "0.28.2",
+};
+const SHIM: [(&str, &str); 6] = [
+    ("suite.js", embedded!("js/suite.js")),
+    ("heap.js", embedded!("js/heap.js")),
+    ("runtime.js", embedded!("js/runtime.js")),
+    ("source-map.js", embedded!("js/source-map.js")),
+    ("wit/world.wit", embedded!("js/world.wit")),
+    ("wit/deps/suite.wit", SUITE_WIT),
+];
+const BUNDLE_FLAGS: [&str; 9] = [
+    "--bundle",
+    "--format=iife",
+    "--global-name=exported",
+    "--target=es2023",
+    "--external:fs",
+    "--external:node:fs",
+    "--sourcemap=inline",
+    "--sources-content=false",
+    "--log-level=error",
+];
+
+pub struct JavaScript;
+
+impl Toolchain for JavaScript {
+    fn handles(&self, file: &Path) -> bool {
+        has_ending(file, &["js", "mjs", "cjs", "ts", "mts", "cts"])
+    }
+
+    fn may_define_benchmarks(&self, file: &Path) -> bool {
+        !file.to_string_lossy().ends_with(".d.ts")
+            && text_passes(file, |text| text.contains("bench_") && text.contains("export"))
+    }
+
+    fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
+        Ok(vec![builder.javascript_file(source)?.into()])
+    }
+}
+
+impl Builder {
+    fn javascript_file(&self, path: &Path) -> Result<Guest> {
+        let esbuild = self.provide(&ESBUILD)?.join("bin/esbuild");
+        let Relative { base, path: main } = self.relative_to_project(path);
+        let output =
+            String::from_utf8(self.run(Command::new(esbuild).current_dir(base).args(BUNDLE_FLAGS).arg(&main))?)?;
+        let (script, map) = output
+            .rsplit_once("//# sourceMappingURL=data:application/json;base64,")
+            .context("esbuild made no source map")?;
+        let name = main.strip_prefix(".")?.to_string_lossy();
+        let bundle: Bundle = [("main", &*name), ("main.js", script), ("main.js.map", map.trim())]
+            .map(|(name, text)| (name.to_owned(), text.into()))
+            .into();
+        let key = fingerprint(&(COMPONENTIZE.id(), SHIM));
+        let engine = self.javascript.get(|| self.cache.get_or_make(Shelf::Built, key, || self.build_engine()))?;
+        Ok(Guest::interpreted(engine, bundle))
+    }
+
+    fn build_engine(&self) -> Result<Vec<u8>> {
+        let program = self.provide(&COMPONENTIZE)?.join("cli.mjs");
+        self.observer.note("building the JavaScript engine, once");
+        let work = self.workspace(SHIM)?;
+        // The adapter describes WASI, so no copy of its WIT is kept here.
+        let wasi = wit_component::metadata::decode(WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.1.resolve;
+        for (id, package) in wasi.packages.iter().filter(|(_, package)| package.name.namespace == "wasi") {
+            let mut printer = WitPrinter::default();
+            printer.print(&wasi, id, &[])?;
+            std::fs::write(work.join(format!("wit/deps/wasi-{}.wit", package.name.name)), printer.output.to_string())?;
+        }
+        let arguments = ["--sync", "--wit", "wit", "--js", "suite.js", "--output", "engine.wasm"];
+        self.run(Command::new("node").arg(program).args(arguments).current_dir(&work))?;
+        files::read(&work.join("engine.wasm"))
+    }
+}
+
+/// Lends a revision the working tree's installed packages, which git does not hold.
+pub fn link_node_modules(checkout: &Checkout) -> Result<()> {
+    let walk = ignore::WalkBuilder::new(&checkout.copy).standard_filters(false).build();
+    let manifests: Vec<_> =
+        walk.flatten().filter(|entry| entry.file_name() == "package.json").map(ignore::DirEntry::into_path).collect();
+    for folder in manifests.iter().map(|manifest| files::folder_of(manifest)).chain([&*checkout.copy]) {
+        let installed = checkout.working_tree.join(folder.strip_prefix(&checkout.copy)?).join("node_modules");
+        if installed.is_dir() && !folder.join("node_modules").exists() {
+            link_packages(&installed, checkout)?;
+        }
+    }
+    Ok(())
+}
+
+fn link_packages(installed: &Path, checkout: &Checkout) -> Result<()> {
+    std::fs::create_dir(checkout.relocate(installed))?;
+    for entry in installed.read_dir()? {
+        let path = entry?.path();
+        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) {
+            link_packages(&path, checkout)?;
+            continue;
+        }
+        // A workspace's own package must be the revision's, or both sides would run the new code.
+        let target = files::resolved(&path);
+        let is_installed = target.iter().any(|part| part == "node_modules");
+        platform::symlink(if is_installed { target } else { checkout.relocate(&target) }, checkout.relocate(&path))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! Turns sources into guests, with a file or folder for each language.
+
+/// A file of an SDK. `embedded` links to them, so that `cargo package` takes them along.
+macro_rules! embedded {
+    ($path:expr) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/embedded/", $path))
+    };
+}
+
+mod c;
+mod component;
+mod javascript;
+mod python;
+mod rust;
+pub mod starter;
+mod tools;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+
+pub use self::javascript::link_node_modules;
+use crate::backend::wasm::{Code, Guest, Sandbox};
+use crate::cache::Cache;
+use crate::config::Environment;
+use crate::source::Checkout;
+use crate::{Observer, files};
+
+const SUITE_WIT: &str = include_str!("../../wit/suite.wit");
+
+const TOOLCHAINS: [&dyn Toolchain; 5] =
+    [&component::Components, &rust::Cargo, &python::Python, &javascript::JavaScript, &c::Clang];
+
+/// What pybench needs to know of a language.
+pub trait Toolchain: Sync {
+    /// By the file's name alone.
+    fn handles(&self, file: &Path) -> bool;
+
+    /// Whether a file met in a folder may define a benchmark. Helpers are then not built for nothing.
+    fn may_define_benchmarks(&self, file: &Path) -> bool;
+
+    /// The source that gets built for a file, which for most languages is that file.
+    fn source_of(&self, file: PathBuf) -> Result<PathBuf> {
+        Ok(file)
+    }
+
+    /// Whether a source that the user named is expected to define a benchmark in each of its guests.
+    fn expects_benchmarks(&self) -> bool {
+        true
+    }
+
+    /// A source may have several guests, or none.
+    fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>>;
+}
+
+pub fn toolchain_of(file: &Path) -> Option<&'static dyn Toolchain> {
+    TOOLCHAINS.into_iter().find(|toolchain| toolchain.handles(file))
+}
+
+pub struct Product {
+    pub guest: Guest,
+    /// For a file that `pybench build` wrote, what it was made from.
+    pub made_from: Option<PathBuf>,
+}
+
+impl From<Guest> for Product {
+    fn from(guest: Guest) -> Self {
+        Self { guest, made_from: None }
+    }
+}
+
+fn has_ending(file: &Path, endings: &[&str]) -> bool {
+    file.extension().is_some_and(|ending| endings.iter().any(|own| ending == *own))
+}
+
+/// True also of a file that cannot be read, since building it says why.
+fn text_passes(file: &Path, test: impl Fn(&str) -> bool) -> bool {
+    std::fs::read(file).map_or(true, |bytes| test(&encoding_rs::UTF_8.decode(&bytes).0))
+}
+
+/// Whether a folder is a tool's cache or an installed environment.
+pub fn is_generated(folder: &Path) -> bool {
+    folder.ends_with("node_modules")
+        || folder.ends_with("__pycache__")
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| folder.join(marker).exists())
+}
+
+/// What toolchains work with, for one tree of sources.
+pub struct Builder {
+    cache: Arc<Cache>,
+    sandbox: Arc<Sandbox>,
+    observer: Arc<dyn Observer>,
+    environment: Environment,
+    /// In the checkout, if there is one.
+    project_root: PathBuf,
+    checkout: Option<Checkout>,
+    python_environment: OnceLock<python::PythonEnvironment>,
+    python: Interpreter,
+    javascript: Interpreter,
+}
+
+/// Made or loaded once, for all the files that need it.
+#[derive(Default)]
+struct Interpreter(OnceLock<Result<Arc<Code>, String>>);
+
+impl Interpreter {
+    fn get(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Arc<Code>> {
+        let made = self.0.get_or_init(|| make().map(Code::new).map_err(|error| format!("{error:#}")));
+        made.clone().map_err(|error| anyhow!(error))
+    }
+}
+
+/// A source as a compiler is given it, so that nothing of this machine's paths gets into the build.
+struct Relative {
+    /// Where the compiler runs.
+    base: PathBuf,
+    path: PathBuf,
+}
+
+impl Builder {
+    pub fn new(
+        cache: Arc<Cache>,
+        sandbox: Arc<Sandbox>,
+        observer: Arc<dyn Observer>,
+        environment: Environment,
+        project_root: &Path,
+        checkout: Option<Checkout>,
+    ) -> Self {
+        let project_root =
+            checkout.as_ref().map_or(project_root.to_owned(), |checkout| checkout.relocate(project_root));
+        let (python_environment, python, javascript) = Default::default();
+        Self { cache, sandbox, observer, environment, project_root, checkout, python_environment, python, javascript }
+    }
+
+    /// A new folder in the scratch one, with these files in it.
+    fn workspace<'f>(&self, texts: impl IntoIterator<Item = (&'f str, &'f str)>) -> Result<PathBuf> {
+        let contents = texts.into_iter().map(|(name, text)| (name, text.as_bytes()));
+        self.cache.scratch.fill_folder(|folder| files::write_tree(folder, contents))
+    }
+
+    fn relative_to_project(&self, source: &Path) -> Relative {
+        let base = if source.starts_with(&self.project_root) { &self.project_root } else { files::folder_of(source) };
+        Relative { base: base.to_owned(), path: Path::new(".").join(source.strip_prefix(base).expect("it is inside")) }
+    }
+}

@@ -1,0 +1,180 @@
+//! Cargo packages: a `cdylib`, or the files in `benches/`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::{DependencyKind, Message, Metadata, Package, Target};
+use itertools::Itertools;
+
+use super::{Builder, Product, Toolchain, has_ending, text_passes};
+use crate::backend::wasm::component;
+use crate::cache::Shelf;
+use crate::files;
+
+const TARGET: &str = "wasm32-wasip2";
+
+pub struct Cargo;
+
+impl Toolchain for Cargo {
+    fn handles(&self, file: &Path) -> bool {
+        has_ending(file, &["rs"]) || file.ends_with("Cargo.toml")
+    }
+
+    fn may_define_benchmarks(&self, file: &Path) -> bool {
+        file.ends_with("Cargo.toml") || text_passes(file, |text| text.contains("pybench::"))
+    }
+
+    /// The manifest of the file's package.
+    fn source_of(&self, file: PathBuf) -> Result<PathBuf> {
+        let manifest =
+            file.ancestors().skip(1).map(|folder| folder.join("Cargo.toml")).find(|manifest| manifest.is_file());
+        let shown = files::shown(&file);
+        manifest.with_context(|| {
+            format!("{} is in no Cargo package; `pybench init --lang rust` writes one", shown.display())
+        })
+    }
+
+    /// One of a package's targets may have none.
+    fn expects_benchmarks(&self) -> bool {
+        false
+    }
+
+    fn build(&self, builder: &Builder, manifest: &Path) -> Result<Vec<Product>> {
+        builder.cargo_package(manifest)
+    }
+}
+
+fn cargo(folder: &Path) -> Command {
+    let mut command = Command::new("cargo");
+    command.current_dir(folder).env("CARGO_TERM_COLOR", "never");
+    command
+}
+
+/// Whether a target's sources contain `text`.
+fn mentions(target: &Target, text: &str) -> bool {
+    let own_folder =
+        target.src_path.parent().filter(|_| ["main.rs", "lib.rs"].iter().any(|root| target.src_path.ends_with(root)));
+    let sources = ignore::Walk::new(own_folder.unwrap_or(&target.src_path)).flatten();
+    sources.flat_map(|source| std::fs::read_to_string(source.path())).any(|source| source.contains(text))
+}
+
+/// The targets that hold benchmarks, each with the flags that select it.
+fn benchmark_targets(package: &Package) -> Result<Vec<(&Target, Vec<&str>)>> {
+    let dependency = |name: &'static str| package.dependencies.iter().filter(move |dependency| dependency.name == name);
+    let library_uses = |name| dependency(name).any(|dependency| dependency.kind == DependencyKind::Normal);
+    let mut selected = Vec::new();
+    for target in &package.targets {
+        if target.is_cdylib() && (library_uses("pybench") || library_uses("wit-bindgen")) {
+            selected.push((target, vec!["--lib"]));
+        } else if target.is_bench() && dependency("pybench").count() > 0 && mentions(target, "pybench") {
+            selected.push((target, vec!["--bench", &target.name]));
+        }
+    }
+    let is_stranded = |target: &Target| library_uses("pybench") && mentions(target, "#[pybench::bench");
+    ensure!(
+        selected.iter().any(|(target, _)| target.is_cdylib())
+            || !package.targets.iter().filter(|target| target.is_lib() || target.is_bin()).any(is_stranded),
+        "its benchmarks would never run: move them to `benches/`, or put them in a library with `crate-type = [\"cdylib\"]`"
+    );
+    Ok(selected)
+}
+
+impl Builder {
+    /// Builds the package whose manifest is `manifest`. A workspace's own manifest has none.
+    fn cargo_package(&self, manifest: &Path) -> Result<Vec<Product>> {
+        let folder = files::folder_of(manifest);
+        which::which("cargo")
+            .ok()
+            .context("building Rust needs cargo: install it with rustup, from https://rustup.rs")?;
+        let metadata = self.run(cargo(folder).args(["metadata", "--no-deps", "--format-version=1"]))?;
+        let metadata: Metadata = serde_json::from_slice(&metadata).context("cannot read cargo's metadata")?;
+        let package =
+            metadata.packages.iter().find(|package| files::resolved(package.manifest_path.as_ref()) == manifest);
+        let Some(package) = package else { return Ok(Vec::new()) };
+        let targets = benchmark_targets(package)?;
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let mut build = cargo(folder);
+        build.args(["build", "--release", "--target", TARGET, "--message-format=json-render-diagnostics"]);
+        build
+            .args(["--manifest-path", package.manifest_path.as_str()])
+            .args(targets.iter().flat_map(|(_, flags)| flags));
+        build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(folder, &metadata, package)?);
+        // How code is split into units decides what is inlined. Split, an unrelated edit moves fuel by over 1%.
+        build.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1").env("CARGO_INCREMENTAL", "0");
+        // Revisions share one build folder, so that the macros' dependencies are compiled once.
+        let shared = self.cache.shelf(Shelf::Toolchains).join("cargo-revisions");
+        let lock = self.checkout.as_ref().and_then(|_| files::lock_folder(&shared).ok());
+        if self.checkout.is_some() {
+            build.arg("--target-dir").arg(if lock.is_some() { &shared } else { Path::new("target") });
+        }
+        let messages = match self.run(&mut build) {
+            Err(error) if error.to_string().contains("target may not be installed") => {
+                self.observer.note(&format!("adding the Rust target {TARGET} with rustup"));
+                let added = self.run(Command::new("rustup").current_dir(folder).args(["target", "add", TARGET]));
+                added.with_context(|| format!("Rust lacks its WebAssembly target; run: rustup target add {TARGET}"))?;
+                self.run(&mut build)?
+            }
+            messages => messages?,
+        };
+
+        let artifacts = Message::parse_stream(&messages[..]).filter_map(|message| match message {
+            Ok(Message::CompilerArtifact(artifact)) if artifact.package_id == package.id => Some(artifact),
+            _ => None,
+        });
+        let artifacts: Vec<_> = artifacts.collect();
+        let guest = |(target, _): &(&Target, Vec<&str>)| {
+            let own = artifacts
+                .iter()
+                .filter(|artifact| artifact.target.name == target.name && artifact.target.kind == target.kind);
+            let Some(file) = own.flat_map(|artifact| &artifact.filenames).find(|file| file.extension() == Some("wasm"))
+            else {
+                bail!("cargo made no component of the target `{}`", target.name);
+            };
+            Ok(component::load(file.as_ref())?.guest.into())
+        };
+        targets.iter().map(guest).collect()
+    }
+}
+
+/// SIMD for speed, and remapped paths, so that the same source burns the same fuel anywhere.
+fn rustflags(folder: &Path, metadata: &Metadata, package: &Package) -> Result<String> {
+    let config = cargo_config2::Config::load_with_cwd(folder)?;
+    let path_dependencies =
+        package.dependencies.iter().filter_map(|dependency| Some((dependency.path.as_ref()?, &dependency.name)));
+    // The last match wins, so the wider folders come first.
+    let places = path_dependencies
+        .map(|(path, name)| (PathBuf::from(path), format!("/crates/{name}")))
+        .filter(|(path, _)| !path.starts_with(&metadata.workspace_root))
+        .chain(standard_library_sources(&config, folder)?)
+        .chain(config.cargo_home().map(|home| (home.to_owned(), "/cargo".to_owned())))
+        .chain([
+            (metadata.workspace_root.clone().into(), ".".to_owned()),
+            (metadata.target_directory.clone().into(), "/target".to_owned()),
+        ])
+        .sorted_by_key(|(path, _)| path.as_os_str().len());
+    let remaps = places.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
+    // Whichever way flags are passed hides the user's own, so those are read and passed along.
+    let own = config.rustflags(TARGET)?.unwrap_or_default().flags;
+    // A `target-cpu=native` that was meant for the host would turn off WebAssembly's default features.
+    let features = ["-Ctarget-cpu=generic", "-Ctarget-feature=+simd128"].map(str::to_owned);
+    Ok(own.into_iter().chain(features).chain(remaps).join("\x1f"))
+}
+
+/// With the `rust-src` component, rustc writes the sources' real path where it would write a fixed one.
+fn standard_library_sources(config: &cargo_config2::Config, folder: &Path) -> Result<Option<(PathBuf, String)>> {
+    let ask = |question: &str| {
+        Ok::<_, anyhow::Error>(String::from_utf8(
+            Command::from(config.rustc()).arg(question).current_dir(folder).output()?.stdout,
+        )?)
+    };
+    let sources = Path::new(ask("--print=sysroot")?.trim()).join("lib/rustlib/src/rust");
+    if !sources.is_dir() {
+        return Ok(None);
+    }
+    let commit = ask("-vV")?.lines().find_map(|line| line.strip_prefix("commit-hash: ").map(str::to_owned));
+    Ok(commit.map(|commit| (sources, format!("/rustc/{commit}"))))
+}

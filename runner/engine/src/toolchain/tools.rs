@@ -1,0 +1,132 @@
+//! Runs toolchains, and installs pinned ones into the cache.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Builder;
+use crate::cache::Shelf;
+use crate::files;
+
+/// Holds a compiler's first error with its notes.
+const ERROR_LINES: usize = 60;
+
+/// A toolchain as its makers publish it.
+pub enum Package {
+    Python { name: &'static str, version: &'static str },
+    Npm { name: &'static str, version: &'static str },
+}
+
+impl Package {
+    pub fn id(&self) -> String {
+        let (Self::Python { name, version } | Self::Npm { name, version }) = self;
+        format!("{}-{version}", name.trim_start_matches('@').replace('/', "-"))
+    }
+
+    /// The command that installs it into `folder`.
+    fn install_command(&self, folder: &Path) -> Vec<String> {
+        let folder = folder.display().to_string();
+        let words: Vec<&str> = match self {
+            Self::Python { .. } => {
+                vec!["python3", "-m", "pip", "install", "--only-binary", ":all:", "--target", &folder]
+            }
+            Self::Npm { .. } => vec![
+                "npm",
+                "install",
+                "--ignore-scripts",
+                "--no-audit",
+                "--no-fund",
+                "--save-exact",
+                "--prefix",
+                &folder,
+            ],
+        };
+        let requirement = match self {
+            Self::Python { name, version } => format!("{name}=={version}"),
+            Self::Npm { name, version } => format!("{name}@{version}"),
+        };
+        words.into_iter().map(str::to_owned).chain([requirement]).collect()
+    }
+
+    /// The package's own folder under an installation's.
+    fn within(&self, installation: &Path) -> PathBuf {
+        match self {
+            Self::Python { name, .. } => installation.join(name.replace('-', "_")),
+            Self::Npm { name, .. } => installation.join("node_modules").join(name),
+        }
+    }
+
+    /// The same version, if the user has it in their Python environment or project.
+    fn find(&self, builder: &Builder) -> Option<PathBuf> {
+        match self {
+            Self::Python { name, version } => {
+                let record = format!("{}-{version}.dist-info", name.replace('-', "_"));
+                builder.python_environment().site_packages.iter().find(|site| site.join(&record).is_dir()).cloned()
+            }
+            Self::Npm { version, .. } => {
+                let manifest = std::fs::read(self.within(&builder.project_root).join("package.json")).ok()?;
+                let manifest: serde_json::Value = serde_json::from_slice(&manifest).ok()?;
+                (manifest["version"] == *version).then(|| builder.project_root.clone())
+            }
+        }
+    }
+}
+
+impl Builder {
+    /// The folder of a package, which is installed first if need be.
+    pub(super) fn provide(&self, package: &Package) -> Result<PathBuf> {
+        let shelf = self.cache.shelf(Shelf::Toolchains);
+        let installation = shelf.join(package.id());
+        let home = package.within(&installation);
+        if home.exists() {
+            return Ok(home);
+        }
+        if let Some(found) = package.find(self) {
+            return Ok(package.within(&found));
+        }
+        let install = || {
+            let _lock = files::lock_folder(&shelf)?;
+            if !home.exists() {
+                self.observer.note(&format!("installing {} into {}", package.id(), shelf.display()));
+                // An interrupted installation must not pass for a whole one.
+                let staging = tempfile::tempdir_in(&shelf)?;
+                let words = package.install_command(staging.path());
+                self.run(Command::new(&words[0]).args(&words[1..]).current_dir(&staging))?;
+                _ = std::fs::remove_dir_all(&installation);
+                std::fs::rename(staging.path(), &installation)?;
+            }
+            anyhow::Ok(())
+        };
+        install().map_err(|error| {
+            let command =
+                shlex::try_join(package.install_command(&installation).iter().map(String::as_str)).unwrap_or_default();
+            anyhow::anyhow!("cannot install {}: {error:#}\nTo install it yourself, run: {command}", package.id())
+        })?;
+        Ok(home)
+    }
+
+    /// Runs a tool, showing what it is doing. Returns its standard output.
+    pub(super) fn run(&self, command: &mut Command) -> Result<Vec<u8>> {
+        let program = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.with_context(|| format!("cannot run `{program}`"))?;
+        let (mut stdout, stderr) =
+            (child.stdout.take().expect("it is piped"), child.stderr.take().expect("it is piped"));
+        let mut output = Vec::new();
+        let complaints: Vec<String> = std::thread::scope(|scope| {
+            scope.spawn(|| stdout.read_to_end(&mut output));
+            let lines = BufReader::new(stderr).split(b'\n').map_while(Result::ok);
+            lines
+                .map(|line| String::from_utf8_lossy(&line).into_owned())
+                .inspect(|line| self.observer.status(line.trim()))
+                .collect()
+        });
+        let first_error = complaints.iter().position(|line| line.starts_with("error") || line.contains(" error: "));
+        let from = first_error.unwrap_or(complaints.len().saturating_sub(ERROR_LINES));
+        let shown = &complaints[from..complaints.len().min(from + ERROR_LINES)];
+        ensure!(child.wait()?.success(), "`{program}` failed:\n{}", shown.join("\n"));
+        Ok(output)
+    }
+}

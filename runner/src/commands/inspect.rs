@@ -1,0 +1,70 @@
+//! The commands that look and judge nothing: `show`, `list` and `replay`.
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use pybench_core::model::{Filter, Report};
+use pybench_engine::report::text::inert_lines;
+use pybench_engine::report::{human, listing, profile, replay};
+use pybench_engine::{Listing, Observer, files};
+
+use super::Shell;
+use crate::Exit;
+use crate::args::{ListArgs, ReplayArgs, ShowArgs};
+use crate::output::Output;
+
+/// A guest that never ends its line still gets shown.
+const LONGEST_LINE: usize = 1 << 16;
+
+impl Shell {
+    pub(super) fn show(&self, args: &ShowArgs) -> Result<Exit> {
+        for named in args.store.baseline.iter().chain(&args.store.golden_dir) {
+            ensure!(args.history || named.exists(), "{} does not exist", named.display());
+        }
+        let runner = self.runner(&args.flags())?;
+        let report = runner.show(&Filter::new(&args.benches), args.history)?;
+        Ok(Output::new(&args.output, &self.terminal, &runner).deliver(&report, Exit::of(&report)))
+    }
+
+    pub(super) fn list(&self, args: &ListArgs) -> Result<Exit> {
+        let Listing { benchmarks, problems } = self.runner(&args.flags())?.list(&args.selection.resolve())?;
+        if args.format == "json" {
+            self.terminal.print(&listing::json(&benchmarks, &problems))?;
+            return Ok(Exit::of(&Report::of_problems(problems)));
+        }
+        self.terminal.print(&listing::human(&benchmarks, self.terminal.style()))?;
+        self.print_errors(&Report::of_problems(problems))
+    }
+
+    pub(super) fn replay(&self, args: &ReplayArgs) -> Result<Exit> {
+        let (runner, style) = (self.runner(&args.flags())?, self.terminal.style());
+        let mut unfinished = Vec::new();
+        let replayed = runner.replay(&args.selection.resolve(), args.seed, args.profile.is_some(), &mut |bytes| {
+            unfinished.extend_from_slice(bytes);
+            let line_end = unfinished.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+            let end = if unfinished.len() > LONGEST_LINE { unfinished.len() } else { line_end };
+            self.show_guest_output(unfinished.drain(..end).as_slice());
+        })?;
+        self.show_guest_output(&unfinished);
+
+        if let Some(scores) = &replayed.scores {
+            self.terminal.print(&replay::render(&replayed.name, scores, replayed.baseline.as_deref(), style))?;
+        }
+        if let Some((path, recorded)) = args.profile.as_ref().zip(replayed.profile) {
+            self.terminal.print(&profile::hottest(&recorded, style)?)?;
+            files::write_named(path, &recorded)?;
+            self.terminal.note(&format!("open {} at https://profiler.firefox.com", path.display()));
+        }
+        self.print_errors(&replayed.errors)
+    }
+
+    fn show_guest_output(&self, bytes: &[u8]) {
+        self.terminal.log(&inert_lines(&String::from_utf8_lossy(bytes)).map(|line| format!("│ {line}\n")).join(""));
+    }
+
+    fn print_errors(&self, errors: &Report) -> Result<Exit> {
+        if !errors.outcomes.is_empty() {
+            self.terminal.print(&human::render(errors, self.terminal.style()))?;
+        }
+        Ok(Exit::of(errors))
+    }
+}

@@ -1,0 +1,30 @@
+//! Ctrl-C ends pybench at once, after clearing away its temporary files. Workers follow by themselves.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use pybench_engine::{Ending, Stop};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+const ENDINGS: [i32; 2] = [SIGINT, SIGTERM];
+
+pub fn listen(stop: Arc<Stop>) {
+    let Ok(mut signals) = Signals::new(ENDINGS) else { return };
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            if stop.request() == Ending::Now {
+                // Dying of the signal lets a calling shell script stop too.
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        }
+    });
+}
+
+/// For workers, which a terminal or a scheduler signals too. One that ended before its parent would be
+/// reported as a crash of its guest.
+pub fn ignore() {
+    for signal in ENDINGS {
+        _ = signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)));
+    }
+}
