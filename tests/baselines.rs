@@ -69,12 +69,7 @@ fn a_rename_cannot_pass_in_ci_and_the_orphan_is_listed() {
     let project = two_benchmarks();
     project.run("").exits(0);
     project.write("benchmarks/two.wat", component(&[("b", 0.0), ("renamed", -1.0)]));
-    project
-        .json("--check")
-        .exits(2)
-        .has("bench_renamed", "ERROR")
-        .has("bench_b", "PASS")
-        .says("no benchmark defines bench_a");
+    project.json("--check").exits(2).has("bench_renamed", "ERROR").has("bench_b", "PASS").has("bench_a", "ERROR");
     project.run("--check --bench bench_b").exits(0).never_says("no benchmark defines");
 }
 
@@ -110,6 +105,7 @@ fn folders_are_searched_past_hidden_and_build_folders() {
     for folder in [".hidden", "target", "node_modules"] {
         project.write(&format!("benchmarks/{folder}/copy.wat"), component(&[("a", 0.0)]));
     }
+    project.write("benchmarks/target/CACHEDIR.TAG", "");
     project.write("benchmarks/more/c.wat", component(&[("c", 0.0)])).write("benchmarks/helper.wat", "(component)");
     project.write("benchmarks/notes.txt", "bench_").write("benchmarks/helper.py", "import numpy");
     project.run("").exits(0).says("3 new");

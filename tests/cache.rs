@@ -43,7 +43,10 @@ fn only_unchanged_inputs_are_reused() {
     project.run(&format!("update --yes --resample {FILE} --no-cache")).exits(0);
     assert_eq!(cached_seeds(&project, FILE), 0, "other seeds");
     project.shell(&format!("ulimit -v 4000000; pybench {FILE}")).exits(0).never_says("cached");
-    project.shell(&format!("cp '{BINARY}' ../other-build; ../other-build {FILE}")).exits(0).never_says("cached");
+    project
+        .shell(&format!("cp '{BINARY}' ../other-build; echo >> ../other-build; ../other-build {FILE}"))
+        .exits(0)
+        .never_says("cached");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn two_builds_are_timed_in_turns() {
             "export function bench_x() {{ let s = 0; for (let i = 0; i < {rounds}; i++) s += i; return s; }} bench_x.settings = {{ {settings} }};"
         )
     };
-    project.write("old.js", script(1000, "")).write("new.js", script(1020, "min_effect: 1000"));
+    project.write("old.js", script(1000, "")).write("new.js", script(1020, "min_effect: '100000%'"));
     project.run("compare old.js new.js").exits(1).says("fuel +").says("time ×");
     project.write("new.js", script(100_000, "fuel_tolerance_percent: 1e9"));
     let slower = project.json("compare old.js new.js").exits(1).benchmark("bench_x");

@@ -126,7 +126,7 @@ fn invalid_timing_settings_and_sweeps() {
         ("tolerance_percent: -1", "tolerance_percent = -1"),
         ("fuel_tolerance_percent: NaN", "fuel_tolerance_percent = NaN"),
         ("trim_percent: 50", "below 50"),
-        ("robust: 1", "true or false"),
+        ("robust: 2", "true or false"),
         ("expect: 'mean within'", "it ends where an amount should come"),
         ("expect: 'speed within 5%'", "`speed` is not one of mean"),
         ("sweep: { n: [] }", "has no values"),

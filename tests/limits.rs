@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[track_caller]
 fn refused_under_caps(project: &Project, arguments: &str, message: &str) {
-    project.shell(&format!("ulimit -v 3000000 -t 60; pybench {arguments} -j 2")).exits(2).says(message);
+    let jobs = if arguments.contains(".jsonl") { "" } else { "-j 2" };
+    project.shell(&format!("ulimit -v 3000000 -t 60; pybench {arguments} {jobs}")).exits(2).says(message);
     assert!(!project.path(BASELINE).exists());
 }
 

@@ -110,7 +110,7 @@ fn a_guests_error_travels_in_its_part() {
         .json(&format!("merge {}", parts(&project, &broken, 4)))
         .exits(2)
         .says("is cursed")
-        .says("virtual clock");
+        .says("virtual_clock");
     assert_eq!(merged.stdout, project.json(&broken).stdout);
 }
 

@@ -17,6 +17,8 @@ pub fn hostile_project() -> Project {
         export function bench_error(seed) { if (process.env.DROP) { console.log(NASTY + "\n```\n  ::warning::z"); throw new Error(NASTY); } return seed; }
         export const bench_pass = (seed) => seed;
         export function bench_skip() {}"#;
+    let rule = Value::from(NASTY);
+    project.write("pybench.toml", format!("[defaults.metrics]\n{rule} = {{ better = 'higher' }}"));
     project.write("benchmarks/x.js", script.replace("NASTY", &Value::from(NASTY).to_string())).run("").exits(0);
     project
 }

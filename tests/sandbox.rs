@@ -23,12 +23,11 @@ fn scores_are_bit_identical_between_runs_cores_and_copies_of_a_folder() {
 #[test]
 fn a_metric_of_the_virtual_clock_is_refused() {
     let project = Project::zoo();
-    // The second time the scores come from the cache.
     for command in ["zoo.wasm", "zoo.wasm", "update --yes zoo.wasm", "compare zoo.wasm zoo.wasm"] {
         project
             .run(&format!("{command} --bench bench_stopwatch"))
             .exits(2)
-            .says("`min:seconds` measures")
+            .says("`min:seconds` depends on the clock")
             .says("timed benchmark");
     }
     assert!(!project.path(BASELINE).exists());
@@ -37,7 +36,7 @@ fn a_metric_of_the_virtual_clock_is_refused() {
 #[test]
 fn a_folder_can_be_mounted_under_another_name() {
     let project = Project::zoo();
-    project.write("elsewhere/value", "2").run("zoo.wasm --bench bench_file").exits(2).says("it returned an error");
+    project.write("elsewhere/value", "2").run("zoo.wasm --bench bench_file").exits(2).says("not granted");
     project.run("zoo.wasm --bench bench_file --dir elsewhere::data").exits(0);
     project.run("zoo.wasm --bench bench_file --dir data").exits(1);
     project.run("zoo.wasm --bench bench_file --dir .").exits(1);
@@ -61,10 +60,8 @@ fn misbehaving_guests_are_contained_and_named_also_in_discovery() {
         ("recurse", "overflow of the guest's stack"),
         ("allocate", "past the limit of 128.0 MiB (--max-memory"),
         ("handles", "limit of 10000"),
-        ("write", "not permitted"),
-        ("create", "not permitted"),
-        ("delete", "not permitted"),
-        ("climb", "not permitted"),
+        ("fill", "past the limit of 256 MiB"),
+        ("climb", "not granted"),
         ("link", "not permitted"),
         ("connect", "Permission denied"),
     ] {
@@ -77,6 +74,9 @@ fn misbehaving_guests_are_contained_and_named_also_in_discovery() {
             let ran = ran.exits(2).has("bench_good", "PASS").has(name, "ERROR").says(message);
             assert!(ran.stdout.len() < 20_000, "{how}");
         }
+    }
+    for how in ["write", "create", "delete"] {
+        project.run(&format!("zoo.wasm --bench bench_hostile {flags} --env HOW={how} --check")).says("no baseline");
     }
     assert_eq!(project.files(), before);
     assert_eq!(listener.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);

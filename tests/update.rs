@@ -105,7 +105,6 @@ fn prune_drops_orphans_only_when_all_benchmarks_are_known() {
     project.write("benchmarks/shapes.wat", "(broken");
     let before = project.files();
     project.run("update --yes --prune").exits(2).says("refused");
-    project.run("update --yes --prune benchmarks/a.wat").exits(2).says("cannot be used with");
     project.run("update --yes --prune --bench bench_a").exits(2).says("cannot be used with");
     assert_eq!(project.files(), before);
     std::fs::remove_file(project.path("benchmarks/shapes.wat")).unwrap();

@@ -1,31 +1,26 @@
-// The little of Node's environment that benchmarks get: console, Math.random, process.env and readFileSync.
+// The little of Node's environment that benchmarks get: console, Math.random, timers, process.env and readFileSync.
 
 import environment from "wasi:cli/environment@0.2.12";
 import stderr from "wasi:cli/stderr@0.2.12";
 import preopens from "wasi:filesystem/preopens@0.2.12";
 import random from "wasi:random/random@0.2.12";
+import { scheduling } from "./jobs.js";
+import { Eventual } from "./promise.js";
 
 /** WASI takes at most this much in one blocking write. */
 const WRITE_BYTES = 4096;
 
-/** @type {[import("wasi:filesystem/preopens@0.2.12").Descriptor, string][] | undefined} */
-let folders;
+/** @type {import("wasi:filesystem/preopens@0.2.12").Descriptor | undefined} */
+let root;
 /** @type {ReturnType<typeof stderr.getStderr> | undefined} */
 let output;
 
-/** @param {string} path */
-const segments = (path) => path.split("/").filter((segment) => segment && segment !== ".");
-
 /** @param {string} path @returns {Uint8Array} */
 function readBytes(path) {
-  folders ??= preopens.getDirectories();
-  const wanted = segments(path);
-  const holding = folders.filter(([, name]) => segments(name).every((segment, index) => segment === wanted[index]));
-  const deepest = holding.sort((a, b) => segments(a[1]).length - segments(b[1]).length).pop();
-  if (!deepest) throw new Error(`cannot read ${path}: no --dir holds it`);
+  root ??= preopens.getDirectories()[0][0];
   let file;
   try {
-    file = deepest[0].openAt({ symlinkFollow: true }, wanted.slice(segments(deepest[1]).length).join("/"), {}, { read: true });
+    file = root.openAt({ symlinkFollow: true }, path.replace(/^\/+/, ""), {}, { read: true });
     const bytes = new Uint8Array(Number(file.stat().size));
     for (let offset = 0; offset < bytes.length; ) {
       const [chunk] = file.read(BigInt(bytes.length - offset), BigInt(offset));
@@ -103,5 +98,7 @@ export function installGlobals() {
     // So that nothing of the clock at the time of the snapshot shows.
     performance: { now: () => Date.now() },
     require,
+    Promise: Eventual,
+    ...scheduling,
   });
 }

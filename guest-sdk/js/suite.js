@@ -2,63 +2,58 @@
 // This runs inside the sandbox. Every instance starts from a snapshot taken after it has loaded.
 
 import region from "pybench:suite/region@1.0.0";
+import { candidates, declarations } from "./exports.js";
 import { collectGarbage, settleHeap } from "./heap.js";
+import { hasJobs, runJobs } from "./jobs.js";
+import { Eventual, unhandled } from "./promise.js";
 import { installGlobals, readText } from "./runtime.js";
+import { describe } from "./signature.js";
 import { sourceMap } from "./source-map.js";
 
-/** @typedef {{ sweep?: Record<string, unknown[]>, input?: Function, fresh?: Function, [name: string]: unknown }} Settings */
-/** @typedef {Function & { settings?: Settings, lineNumber?: number, columnNumber?: number }} Benchmark */
+/** @typedef {import("./signature.js").Benchmark} Benchmark */
 /** @typedef {{ tag: string, val: unknown }} Variant */
-
-/** Unrelated names in the bundle move fuel through hash collisions. This allows for most of that, and still fails 2%. */
-const TIMED_DEFAULTS = { "default.fuel_tolerance_percent": 1.5 };
 
 /** @type {Record<string, Benchmark> | undefined} */
 let loaded;
 /** @type {((iterations: number) => void) | undefined} */
 let timedLoop;
 
-/** @returns {Record<string, Benchmark>} */
+/** The script's exports. */
 function load() {
-  if (!loaded) installGlobals();
-  loaded ??= (0, eval)(`${readText("/.pybench/main.js")};exported`);
-  return loaded ?? {};
-}
-
-/** @param {Benchmark} benchmark */
-function describe(benchmark) {
-  const { sweep = {}, input, fresh, ...settings } = benchmark.settings ?? {};
-  const [swept, another] = Object.entries(sweep);
-  if (another || (swept && !Array.isArray(swept[1]))) {
-    throw new TypeError("a sweep has one parameter, as in sweep: { n: [10, 100] }");
+  if (!loaded) {
+    installGlobals();
+    loaded = (0, eval)(`${readText("/.pybench/main.js")};exported`) ?? {};
+    finishJobs();
   }
-  /** The arguments that follow the seed or the input. @param {number} point */
-  const at = (point) => (swept ? [swept[1][point]] : []);
-  return { settings, swept, input, fresh, at };
+  return loaded;
 }
 
-/** @param {[string, Benchmark]} exported */
-function declaration([name, benchmark]) {
-  const { settings, swept, input, fresh } = describe(benchmark);
-  if (benchmark.constructor.name.startsWith("Async")) throw new TypeError(`${name} is async, but the sandbox has no event loop`);
-  // `length` leaves out a parameter with a default value.
-  const takesSeed = benchmark.length > (swept ? 1 : 0) || /^[^(]*\(\s*seed\b/.test(String(benchmark));
-  const isScored = takesSeed && !input && !fresh;
-  const withDefaults = isScored ? settings : { ...TIMED_DEFAULTS, ...settings };
-  return {
-    name,
-    kind: isScored ? "scored" : "timed",
-    settings: Object.entries(withDefaults).map(([key, value]) => [key, String(value ?? "off")]),
-    hasOwnKeywords: false,
-    sweep: swept ? { parameter: swept[0], values: swept[1].map(String) } : null,
-  };
+/** Runs all that is pending. A rejection that nothing handles is an error, as in Node. */
+function finishJobs() {
+  runJobs();
+  for (const promise of unhandled) throw Eventual.reasonOf(promise);
 }
 
-/** A benchmark that another file defines is that file's. @param {[string, Benchmark]} exported */
-function isOwn([name, value]) {
-  if (!name.startsWith("bench_") || typeof value !== "function") return false;
-  const home = value.name.startsWith("bench_") && sourceMap().find(value.lineNumber ?? 0, Infinity)?.file;
-  return !home || home === readText("/.pybench/main");
+/** @param {any} result */
+const isAsync = (result) => typeof result?.then === "function" || typeof result?.[Symbol.asyncIterator] === "function";
+
+/** What a promise gives, or all that an async iterator yields. @param {any} result @returns {unknown} */
+function awaited(result) {
+  if (!isAsync(result)) return result;
+  if (result.then) {
+    /** @type {unknown[]} */
+    const values = [];
+    Eventual.resolve(result).then((/** @type {unknown} */ value) => values.push(value));
+    finishJobs();
+    if (!values.length) throw new TypeError("its promise is still pending, and nothing is left that could settle it");
+    return awaited(values[0]);
+  }
+  const [iterator, steps] = [result[Symbol.asyncIterator](), []];
+  for (;;) {
+    const { done, value } = /** @type {IteratorResult<unknown>} */ (awaited(iterator.next()));
+    if (done) return steps;
+    steps.push(value);
+  }
 }
 
 /** @param {unknown} value @returns {Variant} */
@@ -101,10 +96,10 @@ function guarded(work) {
 function prepareLoop(benchmark, point) {
   const { input, fresh, at } = describe(benchmark);
   const rest = at(point);
-  const shared = input ? [input(...rest), ...rest] : rest;
+  const shared = input ? [awaited(input(...rest)), ...rest] : rest;
   settleHeap();
   return (/** @type {number} */ iterations) => {
-    const inputs = Array.from({ length: iterations }, () => (fresh ? [fresh(...rest), ...rest] : shared));
+    const inputs = Array.from({ length: iterations }, () => (fresh ? [awaited(fresh(...rest)), ...rest] : shared));
     const results = new Array(iterations).fill(null);
     collectGarbage();
     region.start();
@@ -113,21 +108,28 @@ function prepareLoop(benchmark, point) {
       for (const lazy of results) while (!lazy.next().done);
     }
     region.stop();
-    if (results[0] instanceof Promise) throw new TypeError("it returned a promise, but the sandbox has no event loop");
+    if (hasJobs() || unhandled.size || isAsync(results[0])) {
+      region.start();
+      results.forEach(awaited);
+      finishJobs();
+      region.stop();
+    }
   };
 }
 
 export const benchmarks = {
-  declare: () => guarded(() => Object.entries(load()).filter(isOwn).map(declaration)),
+  declare: () => guarded(() => declarations(load())),
 
   /** @param {string} name @param {number} point @param {number} seed */
   score: (name, point, seed) =>
     guarded(() => {
-      const benchmark = load()[name];
+      const benchmark = candidates(load())[name];
       // The engine hands over a u32 as a signed number.
-      return scoresOf(benchmark(seed >>> 0, ...describe(benchmark).at(point)));
+      const result = awaited(benchmark(seed >>> 0, ...describe(benchmark).at(point)));
+      finishJobs();
+      return scoresOf(result);
     }),
 
   /** @param {string} name @param {number} point @param {number} iterations */
-  run: (name, point, iterations) => guarded(() => (timedLoop ??= prepareLoop(load()[name], point))(iterations)),
+  run: (name, point, iterations) => guarded(() => (timedLoop ??= prepareLoop(candidates(load())[name], point))(iterations)),
 };

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import componentize_py_types
 import wit_world.exports.benchmarks
+import wit_world.imports.modules
 import wit_world.imports.region
 import wit_world.imports.sampler
+import wit_world.imports.timers
 
 HERE = Path(__file__).parent
 # These need a screen, a network or a test runner.
@@ -26,7 +28,7 @@ class Benchmarks:
 
 
 class WitWorld:
-    compile_source = start_sampling = print
+    compile_source = start_sampling = start_tracing = print
 
 
 def write_library() -> None:

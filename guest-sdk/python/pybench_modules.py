@@ -13,12 +13,14 @@ import sys
 import warnings
 import zipfile
 import zipimport
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import cache
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import MAGIC_NUMBER, module_from_spec
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
+
+from wit_world.imports import modules
 
 LIBRARY = "/0/library.zip"
 BUNDLE = "/.pybench"
@@ -29,12 +31,12 @@ PRELOADED = """abc array bisect cmath collections contextlib copy csv dataclasse
 fractions functools hashlib heapq importlib.resources itertools logging math operator pathlib pickle
 pprint queue random re statistics string struct textwrap time typing __future__ _strptime
 encodings.ascii encodings.latin_1 encodings.utf_8_sig"""
-NATIVE_ADVICE = (
-    "Native extensions, such as NumPy's, are machine code and cannot run in the WebAssembly sandbox. "
-    "Run such code yourself, write its scores to files, and judge them with `pybench compare OLD NEW`."
-)
+NATIVE_ADVICE = "With `--native`, or `native` in pybench.toml, the file runs in your own Python, outside the sandbox."
+# The runner follows this with the places.
+NOT_FOUND = "pybench did not find it."
 
 library: dict[str, bytes] = {}
+open_searches = 0
 
 
 class LibraryFinder:
@@ -59,6 +61,35 @@ class LibraryFinder:
 
     def exec_module(self, module: ModuleType) -> None:
         exec(marshal.loads(library[str(module.__file__)][len(BYTECODE_HEADER) :]), vars(module))
+        adapt(module)
+
+
+def as_search(search: Callable[..., Any]) -> Callable[..., Any]:
+    """A search for modules looks at much that the benchmark does not need."""
+
+    def searching(*arguments: Any, **keywords: Any) -> Any:
+        global open_searches
+        open_searches += 1
+        modules.searching(True)
+        try:
+            return search(*arguments, **keywords)
+        finally:
+            open_searches -= 1
+            modules.searching(open_searches > 0)
+
+    return searching
+
+
+def adapt(module: Any) -> None:
+    """Fits a module of the standard library, just loaded, to the sandbox."""
+    if module.__name__ == "asyncio":
+        importlib.import_module("pybench_loop").install()
+    elif module.__name__ == "importlib.metadata":
+        module.FastPath.children = as_search(module.FastPath.children)
+    elif module.__name__ == "pkgutil":
+        lazy = module.iter_importer_modules
+        module.iter_importer_modules = as_search(lambda *arguments: list(lazy(*arguments)))
+        vars(module.iter_importer_modules).update(vars(lazy))
 
 
 class NativeFinder:
@@ -69,7 +100,9 @@ class NativeFinder:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
         if name in self.names:
-            raise ModuleNotFoundError(f"{name} needs a native extension. {NATIVE_ADVICE}", name=name)
+            raise ModuleNotFoundError(
+                f"{name} needs a native extension, which cannot run in the sandbox. {NATIVE_ADVICE}", name=name
+            )
 
 
 class StandIn(ModuleType):
@@ -108,12 +141,6 @@ def prepare_snapshot() -> None:
     gc.freeze()
 
 
-def flush_output() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(Exception):
-            stream.flush()
-
-
 def read(path: str) -> bytes:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -123,10 +150,21 @@ def read(path: str) -> bytes:
 
 
 @cache
+def read_main() -> tuple[dict[str, Any], bytes]:
+    """What the runner says of the benchmark file, and its bytecode."""
+    header, _, bytecode = read(f"{BUNDLE}/main").partition(b"\n")
+    return json.loads(header), bytecode[len(BYTECODE_HEADER) :]
+
+
+def main_code() -> CodeType:
+    code: CodeType = marshal.loads(read_main()[1])
+    return code
+
+
+@cache
 def load_main() -> ModuleType:
     """Imports the benchmark file that the bundle names."""
-    header, _, bytecode = read(f"{BUNDLE}/main").partition(b"\n")
-    main = json.loads(header)
+    main, bytecode = read_main()
     sys.path[:] = [*main["project_paths"], LIBRARY, *main["site_paths"]]
     sys.argv[:] = [main["file"]]
     if main["native"]:
@@ -135,23 +173,25 @@ def load_main() -> ModuleType:
         # A user's statistics.py wins over the preloaded one, as it would outside.
         if LIBRARY in str(getattr(sys.modules.get(name), "__file__", "")):
             del sys.modules[name]
-    try:
-        if "." in main["name"] or not bytecode:
-            return importlib.import_module(main["name"])
-        # The usual case skips the search through folders, which would cost more than the rest of a seed.
-        spec = ModuleSpec(main["name"], SourceFileLoader(main["name"], main["file"]), origin=main["file"])
-        module = sys.modules[main["name"]] = module_from_spec(spec)
-        module.__file__ = main["file"]
-        exec(marshal.loads(bytecode[len(BYTECODE_HEADER) :]), vars(module))
-    except ModuleNotFoundError as error:
-        if NATIVE_ADVICE not in str(error):
-            error.add_note(f"pybench looks in the project and the active environment. {NATIVE_ADVICE}")
-        raise
+    PathFinder.find_spec = as_search(PathFinder.find_spec)  # type: ignore[method-assign]
+    modules.searching(False)
+    if "." in main["name"] or not bytecode:
+        return importlib.import_module(main["name"])
+    # The usual case skips the search through folders, which would cost more than the rest of a seed.
+    spec = ModuleSpec(main["name"], SourceFileLoader(main["name"], main["file"]), origin=main["file"])
+    module = sys.modules[main["name"]] = module_from_spec(spec)
+    module.__file__ = main["file"]
+    exec(main_code(), vars(module))
     return module
 
 
-def is_plumbing(path: str) -> bool:
-    return "importlib" in path or path.endswith(("pybench_suite.py", "pybench_modules.py"))
+def explain_missing(error: BaseException) -> None:
+    """Says why a module is missing, unless that is said already."""
+    if isinstance(error, ModuleNotFoundError) and NATIVE_ADVICE not in str(error):
+        if str(error.name).partition(".")[0] in sys.stdlib_module_names:
+            error.add_note(f"The sandbox's Python lacks this part of the standard library. {NATIVE_ADVICE}")
+        else:
+            error.add_note(NOT_FOUND)
 
 
 def users_path(path: str) -> str:

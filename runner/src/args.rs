@@ -30,6 +30,8 @@ pub enum Command {
     Run(RunArgs),
     /// Rerun benchmarks and overwrite their baselines and goldens
     Update(UpdateArgs),
+    /// Keep what is stored for a benchmark or a sweep under its new name
+    Rename(RenameArgs),
     /// Show the stored baselines and goldens
     Show(ShowArgs),
     /// List benchmarks and their settings, running none
@@ -113,8 +115,8 @@ pub struct UpdateArgs {
     /// Store this many seeds
     #[arg(long, value_name = "N")]
     pub n_seeds: Option<usize>,
-    /// Drop the baselines and goldens that no benchmark defines
-    #[arg(long, conflicts_with_all = ["paths", "benches", "partition"])]
+    /// Drop the baselines and goldens that no source defines any longer
+    #[arg(long, conflicts_with_all = ["benches", "partition"])]
     pub prune: bool,
     #[command(flatten)]
     pub suite: SuiteArgs,
@@ -133,6 +135,17 @@ pub struct MergeArgs {
     pub check: bool,
     #[command(flatten)]
     pub verdict: VerdictArgs,
+}
+
+#[derive(Args)]
+pub struct RenameArgs {
+    pub old: String,
+    pub new: String,
+    /// Overwrite what is stored under NEW
+    #[arg(short, long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub store: StoreArgs,
 }
 
 #[derive(Args)]
@@ -210,6 +223,9 @@ pub struct BuildArgs {
     /// A .wasm file for one component, or a folder [default: the working directory]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Also pack files that git ignores, and the targets of links that leave the project
+    #[arg(long)]
+    pub include_private: bool,
 }
 
 #[derive(Args)]
@@ -241,7 +257,7 @@ impl VerdictArgs {
 
 impl SuiteArgs {
     pub fn flags(&self, n_seeds: Option<usize>) -> Flags {
-        let mut flags = self.verdict.flags();
+        let mut flags = Flags { inputs: self.selection.paths.clone(), ..self.verdict.flags() };
         self.sandbox.add_to(&mut flags);
         add_setting(&mut flags, "n_seeds", n_seeds);
         flags.slurm = self.cluster.slurm.map(|tasks| Slurm { tasks, sbatch_options: self.cluster.sbatch.clone() });
@@ -256,7 +272,7 @@ impl CompareArgs {
         self.sandbox.add_to(&mut flags);
         self.output.add_to(&mut flags);
         add_setting(&mut flags, "n_seeds", self.n_seeds);
-        flags
+        Flags { inputs: self.paths.clone(), ..flags }
     }
 }
 
@@ -280,7 +296,11 @@ impl ListArgs {
 
 impl ReplayArgs {
     pub fn flags(&self) -> Flags {
-        let mut flags = Flags { outputs: self.profile.iter().cloned().collect(), ..Flags::default() };
+        let mut flags = Flags {
+            inputs: self.selection.paths.clone(),
+            outputs: self.profile.iter().cloned().collect(),
+            ..Flags::default()
+        };
         self.store.add_to(&mut flags);
         self.sandbox.add_to(&mut flags);
         flags

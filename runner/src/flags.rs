@@ -99,7 +99,7 @@ pub struct JudgeArgs {
     /// The accepted rate of false alarms [default: 0.05]
     #[arg(long, allow_negative_numbers = true)]
     alpha: Option<String>,
-    /// Ignore relative changes up to this size, such as 0.01
+    /// Ignore relative changes up to this size, such as 1% or 0.01
     #[arg(long, allow_negative_numbers = true)]
     min_effect: Option<String>,
     /// How many sign patterns to draw [default: at least 4096]

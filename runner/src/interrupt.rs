@@ -1,16 +1,28 @@
-//! Ctrl-C ends pybench at once, after clearing away its temporary files. Workers follow by themselves.
+//! Ctrl-C, or a signal like it, ends pybench at once, after clearing away its temporary files. Workers follow by themselves.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use pybench_engine::{Ending, Stop};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-const ENDINGS: [i32; 2] = [SIGINT, SIGTERM];
+const ENDINGS: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
+
+/// As `nohup` leaves it.
+fn is_hangup_ignored() -> bool {
+    // SAFETY: the struct is plain data, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
 
 pub fn listen(stop: Arc<Stop>) {
-    let Ok(mut signals) = Signals::new(ENDINGS) else { return };
+    let Ok(mut signals) = Signals::new(ENDINGS.into_iter().filter(|&signal| signal != SIGHUP || !is_hangup_ignored()))
+    else {
+        return;
+    };
     std::thread::spawn(move || {
         for signal in signals.forever() {
             if stop.request() == Ending::Now {

@@ -5,17 +5,19 @@ mod commands;
 mod flags;
 mod interrupt;
 mod output;
+mod refusals;
 mod terminal;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::{Parser, Subcommand};
+use clap::Subcommand;
 use pybench_core::model::{Report, Status};
 use pybench_engine::{Stop, worker};
 
-use self::args::{Cli, Command};
+use self::args::Command;
 use self::commands::Shell;
 use self::terminal::Terminal;
 
@@ -57,13 +59,34 @@ fn main() -> ExitCode {
         _ => arguments.insert(1, "run".into()),
     }
     let shell = Shell { terminal: Arc::new(Terminal::new()), stop: Arc::new(Stop::default()) };
-    interrupt::listen(shell.stop.clone());
+    explain_lack_of_threads(shell.terminal.clone());
     // A bug of ours must not read as "regression" or as success.
-    let ended =
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| shell.run(Cli::parse_from(arguments).command)));
+    let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        interrupt::listen(shell.stop.clone());
+        shell.run(refusals::parse(arguments)?)
+    }));
     let exit = ended.unwrap_or(Ok(Exit::Unjudged)).unwrap_or_else(|error| {
         shell.terminal.error(&error);
         Exit::Unjudged
     });
+    if shell.stop.is_requested() {
+        // Waits until all is cleared away.
+        shell.stop.request();
+    }
     ExitCode::from(exit as u8)
+}
+
+/// The standard library and rayon both panic when the system refuses a thread.
+fn explain_lack_of_threads(terminal: Arc<Terminal>) {
+    let (usual, is_explained) = (std::panic::take_hook(), AtomicBool::new(false));
+    std::panic::set_hook(Box::new(move |panic| {
+        let is_refusal = panic
+            .payload_as_str()
+            .is_some_and(|text| text.contains("WouldBlock") || text.contains("ThreadPoolBuildError"));
+        if is_refusal && !is_explained.swap(true, Ordering::Relaxed) {
+            terminal.error(&anyhow::anyhow!("the system refuses more threads: raise `ulimit -u` or the container's limit on processes, or lower --jobs"));
+        } else if !is_explained.load(Ordering::Relaxed) {
+            usual(panic);
+        }
+    }));
 }

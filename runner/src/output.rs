@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use pybench_core::model::{Report, Status};
 use pybench_engine::report::human::Style;
 use pybench_engine::report::{Format, github};
@@ -54,12 +54,18 @@ impl<'a> Output<'a> {
         if !self.is_printed {
             self.attempt(self.format().render(report, self.style).and_then(|text| self.terminal.print(&text)));
         }
+        if self.format() == Format::Bencher && report.has(Status::Error) {
+            // That format has no place for an error.
+            let outcomes =
+                report.outcomes.iter().filter_map(|outcome| Some((&outcome.id.name, outcome.error.as_ref()?)));
+            outcomes.for_each(|(name, failure)| self.terminal.error(&anyhow!("{name}: {}", failure.headline())));
+        }
         for ReportFile { path, format } in &self.args.reports {
             self.attempt(
                 format.render(report, Style::default()).and_then(|text| files::write_named(path, text.as_bytes())),
             );
         }
-        let is_on_github = self.runner.config().environment.switch(&["GITHUB_ACTIONS"]);
+        let is_on_github = self.runner.config().environment.is_marked("GITHUB_ACTIONS");
         if is_on_github && report.outcomes.iter().any(|outcome| outcome.status != Status::Stored) {
             self.attempt(self.tell_github(report, exit));
         }

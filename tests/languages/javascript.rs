@@ -51,7 +51,7 @@ fn it_can_log_and_read_its_inputs() {
         export function bench_x(seed) { console.log(readFileSync('data/word', 'utf8'), { a: [1] }, process.env.KEY); return seed; }";
     project.write("x.js", source).write("data/word", "größe");
     project.run("replay x.js --seed 1 --dir data --env KEY=value").exits(0).says("│ größe {\"a\":[1]} value");
-    project.run("x.js").exits(2).says("cannot read data/word: no --dir holds it");
+    project.run("x.js").exits(2).says("--dir data/word");
 }
 
 #[test]
@@ -62,13 +62,13 @@ fn errors_name_the_users_lines() {
         .says("benchmarks/x.ts:7");
     refuses("x.js", b"export function bench_bad(seed) {", "", "x.js:1");
     refuses("x.js", b"import 'absent'; export function bench_bad(seed) {}", "", "Could not resolve");
-    refuses("x.js", b"export async function bench_bad(seed) {}", "", "is async");
+    refuses("x.js", b"export const bench_bad = (seed) => new Promise(() => {})", "", "still pending");
     refuses("x.js", b"export function bench_bad(seed) { return 1 + bench_bad(seed); }", "", "stack");
     refuses(
         "x.js",
         b"export const bench_bad = (seed) => ({ 'min:ms': -performance.now() + performance.now() });",
         "",
-        "virtual clock",
+        "depends on the clock",
     );
 }
 

@@ -94,9 +94,9 @@ fn the_guest_sees_only_sources_and_package_data_and_nothing_runs_outside() {
         .write(&format!("{SITE}/hook.pth"), format!("import os; {escape}"));
     project.write("site.py", &escape).commit("SECRET");
     let source = format!(
-        "import os, package\ntry:\n    {escape}\nexcept OSError:\n    pass\n\
-         def bench_x(seed, *, n_seeds=5):\n    files = [os.path.join(d, f) for top in ('/', '/.pybench') for d, _, fs in os.walk(top) for f in fs]\n\
-         \x20   assert '/package/__init__.py' in files and not any(b'SEC' + b'RET'[:seed + 9] in open(f, 'rb').read() or '.git' in f for f in files), files\n    return seed"
+        "import os, package\nopen('escaped', 'w')\n\
+         def bench_x(seed, *, n_seeds=5):\n    files = [os.path.join(d, f) for d, _, fs in os.walk('/.pybench') for f in fs]\n\
+         \x20   assert '/.pybench/root/package/__init__.py' in files and not any(b'SEC' + b'RET'[:seed + 9] in open(f, 'rb').read() or '.git' in f for f in files), files\n    return seed"
     );
     project.write("benchmarks/bench.py", source).run("").exits(0);
     assert!(!project.path("escaped").exists());
@@ -117,7 +117,12 @@ fn errors_show_the_users_paths_and_lines() {
     refuses("x.py", b"\ndef bench_bad(seed)\n", "", "SyntaxError").says("benchmarks/x.py").says("line 2");
     refuses("x.py", b"import sys\ndef bench_bad(seed): sys.exit()", "", "exited with code 0");
     refuses("x.py", b"def bench_bad(seed): return bench_bad(seed)", "", "RecursionError");
-    refuses("x.py", b"async def bench_bad(): pass", "", "is async");
+    refuses(
+        "x.py",
+        b"import asyncio\nasync def bench_bad(seed): await asyncio.Event().wait()",
+        "",
+        "every task is waiting",
+    );
 }
 
 #[test]
@@ -133,7 +138,7 @@ fn published_pure_python_packages_work() {
 fn numpy_is_explained() {
     let project = Project::new().with("VIRTUAL_ENV", python_environment());
     project.write("x.py", "import numpy as np\ndef bench_x(seed): return np.pi");
-    project.run("x.py").exits(2).says("numpy needs a native extension").says("pybench compare OLD NEW");
+    project.run("x.py").exits(2).says("numpy needs a native extension").says("--native");
 }
 
 #[test]

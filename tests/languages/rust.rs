@@ -48,6 +48,9 @@ fn the_starter_builds_the_same_anywhere_runs_against_a_revision_and_explains_mis
     for (source, advice) in misuses {
         project.write("benchmarks/src/lib.rs", source).run("").exits(2).says(advice);
     }
+    let scoring = |offset: u32| format!("#[pybench::bench]\nfn bench_x(seed: u32) -> u32 {{ {offset} + seed % 3 }}");
+    project.write("worse.rs", scoring(1)).write("benchmarks/src/lib.rs", scoring(9)).run("").exits(0);
+    project.shell("touch -d '1 hour ago' worse.rs; mv worse.rs benchmarks/src/lib.rs; pybench").exits(1);
     project.edit("benchmarks/Cargo.toml", "cdylib", "lib");
     project.run("").exits(2).says("would never run");
 }
@@ -73,5 +76,12 @@ fn the_benches_folder_of_an_existing_crate_works() {
     project.run(".").exits(0).says("2 new");
     project.edit("src/lib.rs", "seed.into()", "f64::from(seed) / 2.0");
     project.run("benches").exits(1).says("2 failed");
+    project
+        .write("benches/outer.rs", "mod cases;")
+        .write("benches/orphans/lost.rs", "#[pybench::bench] fn bench_lost() {}");
+    let cases =
+        "#[pybench::bench] fn bench_inner(seed: u32) -> u32 { seed }\nfn bench_forgotten(seed: u32) -> u32 { seed }";
+    let ran = project.write("benches/cases/mod.rs", cases).json(".").exits(2);
+    ran.has("bench_inner", "NEW").has("bench_forgotten", "ERROR").has("bench_lost", "ERROR");
     project.run("build -o one.wasm .").exits(2).says("-o must name a folder");
 }

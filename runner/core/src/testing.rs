@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Benchmark, Cost, Counts, Entry, Home, Identity, Kind, Provenance, Record, Scores, SeedResults, Slot,
+    Benchmark, Cost, Counts, Entry, Home, Identity, Kind, Label, Provenance, Record, Scores, SeedResults, Slot,
 };
 use crate::settings::{Assignment, Settings, TimedSettings};
 use crate::stats::time_stats;
@@ -34,17 +34,21 @@ pub fn ramp(shift: f64) -> Scores {
 /// As if the seeds of some one-slot scores had just been run.
 pub fn results_of(scores: &Scores) -> SeedResults {
     let (slots, seeds, values) = (scores.slots.clone(), scores.seeds.clone(), scores.values.clone());
-    SeedResults { rows: vec![crate::model::Rows { slots, seeds, values, read_clock: false }], ..SeedResults::default() }
+    SeedResults { rows: vec![crate::model::Rows { slots, seeds, values }], ..SeedResults::default() }
 }
 
 pub fn record(name: &str, scores: Scores) -> Record {
-    Record::new(&Identity::stored(name), Arc::new(scores), &Provenance::default())
+    Record::new(&Identity::stored(name, label("x.py")), Arc::new(scores), &Provenance::default())
+}
+
+pub fn label(source: &str) -> Label {
+    Label { source: Some(source.to_owned()), ..Label::default() }
 }
 
 pub fn benchmark(name: &str, kind: Kind) -> Benchmark {
     let home = Home { path: "x.py".into(), program: "hash".to_owned() };
     Benchmark {
-        id: Identity { home: Some(home), ..Identity::stored(name) },
+        id: Identity { home: Some(home), label: label("x.py"), ..Identity::named(name) },
         entry: Entry::Suite { function: name.to_owned(), point: 0 },
         settings: Settings::default_of(kind),
         origins: Default::default(),

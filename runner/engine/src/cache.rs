@@ -57,13 +57,14 @@ pub struct Cache {
     pub bound: ByteSize,
     /// Takes what the cache cannot.
     pub(crate) scratch: Scratch,
+    pub(crate) stop: Arc<Stop>,
     written: AtomicU64,
 }
 
 impl Cache {
     pub fn new(config: &CacheConfig, stop: Arc<Stop>) -> Self {
         let CacheConfig { root, bound } = config.clone();
-        Self { root, bound, scratch: Scratch::new(stop), written: AtomicU64::new(0) }
+        Self { root, bound, scratch: Scratch::new(stop.clone()), stop, written: AtomicU64::new(0) }
     }
 
     pub fn clear(&self, shelf: Shelf) -> Result<()> {
@@ -109,6 +110,7 @@ impl Cache {
 
     /// Stores an entry, for this command alone if the cache is read-only or full.
     pub(crate) fn put(&self, shelf: Shelf, key: Hash, contents: &[u8]) -> Result<PathBuf> {
+        self.stop.check()?;
         let bytes = [contents, blake3::keyed_hash(key.as_bytes(), contents).as_bytes()].concat();
         self.note_written(bytes.len());
         let (path, name) = (self.path(shelf, key), key.to_hex());

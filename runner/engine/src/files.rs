@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -75,6 +75,41 @@ pub fn resolved(path: &Path) -> PathBuf {
     })
 }
 
+/// Works `.` and `..` out without looking at any file. A relative path may keep some leading `..`.
+pub fn tidied(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidy.file_name().is_some() || tidy.has_root() => _ = tidy.pop(),
+            part => tidy.push(part),
+        }
+    }
+    tidy
+}
+
+/// The way from `root` to `path`, both absolute, as stored files name it.
+pub fn from_root(path: &Path, root: &Path) -> String {
+    let way = pathdiff::diff_paths(path, root).unwrap_or_else(|| path.to_owned());
+    if way.as_os_str().is_empty() { ".".to_owned() } else { way.to_string_lossy().into_owned() }
+}
+
+/// For serde, which by itself refuses a path that is not UTF-8.
+pub(crate) mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(deserializer).map(PathBuf::from)
+    }
+}
+
 /// `path` as the user would type it.
 pub fn shown(path: &Path) -> PathBuf {
     match std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()) {
@@ -97,7 +132,7 @@ pub fn lock_folder(folder: &Path) -> Result<File> {
 
 /// Joins a name from an untrusted source to `root`.
 pub fn inside(root: &Path, name: &str) -> Result<PathBuf> {
-    let is_plain = Path::new(name).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+    let is_plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
     ensure!(is_plain, "the path `{name}` leads out of its folder");
     Ok(root.join(name))
 }

@@ -11,14 +11,65 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use serde::Serialize;
 
-pub(crate) use std::os::unix::fs::symlink;
+pub(crate) use std::os::unix::fs::{FileExt, symlink};
+pub(crate) use std::os::unix::net::UnixStream as Socket;
 pub(crate) use std::os::unix::process::parent_id;
 
+/// Where there is such a link, it leads to the running program even after an upgrade has replaced its file.
 pub fn own_executable() -> io::Result<PathBuf> {
-    std::env::current_exe()
+    let link = Path::new("/proc/self/exe");
+    if link.exists() { Ok(link.to_owned()) } else { std::env::current_exe() }
+}
+
+/// A program that was started through that link would show as `exe`.
+pub(crate) fn name_this_process(name: &str) {
+    _ = std::fs::write("/proc/self/comm", name);
+}
+
+/// Kills a process and all that it has started.
+pub(crate) fn kill_with_descendants(id: u32) {
+    let signal = |id: sysinfo::Pid, signal| Pid::from_raw(id.as_u32() as i32).map(|id| kill_process(id, signal));
+    let (mut doomed, mut frozen) = (vec![sysinfo::Pid::from_u32(id)], 0);
+    // Each is frozen before its children are looked up, so that it starts no more.
+    while frozen < doomed.len() {
+        doomed[frozen..].iter().for_each(|&id| _ = signal(id, Signal::STOP));
+        let refresh =
+            sysinfo::RefreshKind::nothing().with_processes(sysinfo::ProcessRefreshKind::nothing().without_tasks());
+        let system = sysinfo::System::new_with_specifics(refresh);
+        let is_child =
+            |process: &&sysinfo::Process| process.parent().is_some_and(|parent| doomed[frozen..].contains(&parent));
+        let children: Vec<_> = system
+            .iter()
+            .flat_map(|system| system.processes().values())
+            .filter(is_child)
+            .map(|child| child.pid())
+            .collect();
+        frozen = doomed.len();
+        doomed.extend(children);
+    }
+    doomed.into_iter().for_each(|id| _ = signal(id, Signal::KILL));
+}
+
+pub(crate) fn file_id(file: &Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
+/// The files that standard output and error go to.
+pub(crate) fn own_streams() -> Vec<(u64, u64)> {
+    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    streams
+        .into_iter()
+        .flatten()
+        .flat_map(|stream| std::fs::File::from(stream).metadata())
+        .map(|file| file_id(&file))
+        .collect()
+}
+
+pub(crate) fn private_permissions() -> Permissions {
+    Permissions::from_mode(0o700)
 }
 
 /// A file as the kernel describes it. No program can rewrite one and keep its change time.
@@ -43,6 +94,14 @@ pub(crate) fn file_permissions(is_executable: bool) -> Permissions {
 
 pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+pub(crate) fn as_stream(socket: Socket) -> std::process::Stdio {
+    std::os::fd::OwnedFd::from(socket).into()
+}
+
+pub(crate) fn named<'a>(command: &'a mut Command, name: &str) -> &'a mut Command {
+    command.arg0(name)
 }
 
 /// Keeps the terminal's signals from reaching a program.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use crate::platform;
 use crate::stop::{Duty, Stop};
 
 pub struct Scratch {
@@ -30,7 +31,8 @@ impl Scratch {
     fn new_folder(&self) -> std::io::Result<PathBuf> {
         let mut root = self.root.lock().unwrap();
         if root.is_none() {
-            let made = TempDir::with_prefix("pybench-")?;
+            let made =
+                tempfile::Builder::new().prefix("pybench-").permissions(platform::private_permissions()).tempdir()?;
             let path = made.path().to_owned();
             *root = Some((made, self.stop.on_stop(move || _ = std::fs::remove_dir_all(path))));
         }

@@ -12,9 +12,6 @@ use crate::Exit;
 use crate::args::{ListArgs, ReplayArgs, ShowArgs};
 use crate::output::Output;
 
-/// A guest that never ends its line still gets shown.
-const LONGEST_LINE: usize = 1 << 16;
-
 impl Shell {
     pub(super) fn show(&self, args: &ShowArgs) -> Result<Exit> {
         for named in args.store.baseline.iter().chain(&args.store.golden_dir) {
@@ -37,17 +34,17 @@ impl Shell {
 
     pub(super) fn replay(&self, args: &ReplayArgs) -> Result<Exit> {
         let (runner, style) = (self.runner(&args.flags())?, self.terminal.style());
-        let mut unfinished = Vec::new();
-        let replayed = runner.replay(&args.selection.resolve(), args.seed, args.profile.is_some(), &mut |bytes| {
-            unfinished.extend_from_slice(bytes);
-            let line_end = unfinished.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
-            let end = if unfinished.len() > LONGEST_LINE { unfinished.len() } else { line_end };
-            self.show_guest_output(unfinished.drain(..end).as_slice());
+        let replayed = runner.replay(&args.selection.resolve(), args.seed, args.profile.is_some(), &mut |text| {
+            self.show_guest_output(text)
         })?;
-        self.show_guest_output(&unfinished);
-
         if let Some(scores) = &replayed.scores {
-            self.terminal.print(&replay::render(&replayed.name, scores, replayed.baseline.as_deref(), style))?;
+            self.terminal.print(&replay::render(
+                &replayed.name,
+                scores,
+                replayed.baseline.as_deref(),
+                &replayed.metrics,
+                style,
+            ))?;
         }
         if let Some((path, recorded)) = args.profile.as_ref().zip(replayed.profile) {
             self.terminal.print(&profile::hottest(&recorded, style)?)?;
@@ -57,8 +54,8 @@ impl Shell {
         self.print_errors(&replayed.errors)
     }
 
-    fn show_guest_output(&self, bytes: &[u8]) {
-        self.terminal.log(&inert_lines(&String::from_utf8_lossy(bytes)).map(|line| format!("│ {line}\n")).join(""));
+    fn show_guest_output(&self, text: &str) {
+        self.terminal.log(&inert_lines(text).map(|line| format!("│ {line}\n")).join(""));
     }
 
     fn print_errors(&self, errors: &Report) -> Result<Exit> {

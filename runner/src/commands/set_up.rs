@@ -1,4 +1,4 @@
-//! The commands around benchmarks: `init`, `build`, `cache` and `completions`.
+//! The commands around benchmarks: `init`, `build`, `rename`, `cache` and `completions`.
 
 use std::path::Path;
 
@@ -10,11 +10,11 @@ use pybench_engine::cache::{Cache, Shelf};
 use pybench_engine::config::{CacheConfig, Config, Environment, Flags};
 use pybench_engine::report::human;
 use pybench_engine::report::text::{inert, plural, shell_command, unrecognisable};
-use pybench_engine::{Built, Starter, files};
+use pybench_engine::{Built, Renamed, Starter, files};
 
 use super::Shell;
 use crate::Exit;
-use crate::args::{BuildArgs, CacheArgs, Cli, InitArgs};
+use crate::args::{BuildArgs, CacheArgs, Cli, InitArgs, RenameArgs};
 
 impl Shell {
     pub(super) fn init(&self, args: &InitArgs) -> Result<Exit> {
@@ -28,7 +28,11 @@ impl Shell {
     }
 
     pub(super) fn build(&self, args: &BuildArgs) -> Result<Exit> {
-        match self.runner(&Flags::default())?.build(&args.paths, args.output.as_deref().unwrap_or(Path::new("")))? {
+        match self.runner(&Flags::default())?.build(
+            &args.paths,
+            args.output.as_deref().unwrap_or(Path::new("")),
+            args.include_private,
+        )? {
             Built::Files(paths) => {
                 for path in paths {
                     self.terminal.print(&(unrecognisable(&inert(&path.display().to_string())) + "\n"))?;
@@ -40,6 +44,15 @@ impl Shell {
                 Ok(Exit::Unjudged)
             }
         }
+    }
+
+    pub(super) fn rename(&self, args: &RenameArgs) -> Result<Exit> {
+        let mut flags = Flags::default();
+        args.store.add_to(&mut flags);
+        for Renamed { from, to } in self.runner(&flags)?.rename(&args.old, &args.new, args.yes)? {
+            self.terminal.print(&(inert(&format!("renamed {from} to {to}")) + "\n"))?;
+        }
+        Ok(Exit::Success)
     }
 
     pub(super) fn cache(&self, args: &CacheArgs) -> Result<Exit> {

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use pybench_core::model::{Filter, Status, some_of};
 use pybench_core::plan::{Partition, Reseeding};
 use pybench_core::policy::{Mode, Proposal};
+use pybench_engine::config::Flags;
 use pybench_engine::report::Format;
 use pybench_engine::report::text::inert;
 use pybench_engine::{Observer, Runner, Selection};
@@ -31,7 +32,7 @@ impl Shell {
 
     pub(super) fn merge(&self, args: &MergeArgs) -> Result<Exit> {
         self.check_consent_is_possible(args.verdict.yes || !args.update)?;
-        let runner = self.runner(&args.verdict.flags())?;
+        let runner = self.runner(&Flags { inputs: args.parts.clone(), ..args.verdict.flags() })?;
         let mode = match args.update {
             true => Mode::Update { reseeding: Reseeding::default(), prunes: false },
             false => runner.config().run_mode(args.check),
@@ -117,7 +118,7 @@ impl Shell {
             true => self.terminal.print(&preview)?,
             false => self.terminal.log(&preview),
         }
-        let names = proposal.changes.drops.iter().map(|dropped| &dropped.name).collect_vec();
+        let names = proposal.changes.drops.iter().map(|dropped| &dropped.id.name).collect_vec();
         let dropping = if names.is_empty() { String::new() } else { format!(", and drop {}", some_of(&names, ", ")) };
         self.terminal.confirm(&inert(&format!("Overwrite the baselines{dropping}?")))
     }

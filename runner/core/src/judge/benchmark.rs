@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::slot::{SlotResult, SlotTest};
 use super::{Pair, Rule};
-use crate::model::{Failure, Fault, Scores, SeedChange, Status, Verdict, Warning, limits};
+use crate::model::{Failure, Fault, Scores, SeedChange, Slot, Status, Verdict, Warning, limits};
 use crate::stats::permutation::{Direction, NullDistribution, enumerates, p_floor, seeds_to_reach};
 use crate::stats::t_quantile;
 
@@ -73,7 +73,8 @@ impl<'a> Analysis<'a> {
         let ordered = |column: &[f64], positions: &[usize]| positions.iter().map(|&i| column[i]).collect_vec();
         let run = |(old, new)| {
             let before = ordered(baseline.column(old), &old_positions);
-            test.run(&baseline.slots[old], &before, &ordered(current.column(new), &new_positions))
+            let slot: &Slot = &baseline.slots[old];
+            test.run(slot, settings.metrics.sign(&slot.metric), &before, &ordered(current.column(new), &new_positions))
         };
         let slots: Vec<SlotResult> = shared.into_par_iter().with_min_len(SLOTS_PER_TASK).map(run).collect();
         let changed_seeds = (0..n).filter(|&i| slots.iter().any(|slot| slot.differences[i] != 0.0)).count();

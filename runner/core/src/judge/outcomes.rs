@@ -1,15 +1,16 @@
 //! Turns what the two sides hold into an outcome for each planned benchmark, for every command that judges.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Pair, SuiteOptions, judge_suite, timed};
 use crate::model::{
-    Cost, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scored, Scores, Status, Timed, Timing, Verdict,
-    Warning, slot_changes,
+    Cost, DIRECTION_ADVICE, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scored, Scores, Status, Timed,
+    Timing, Verdict, Warning, slot_changes, some_of, sound_lower,
 };
 use crate::plan::{Held, Hold, Plan, ScoredTrial, TimedTrial};
 use crate::policy::Mode;
+use crate::settings::MetricRules;
 
 /// What one side has to show, stored or just measured.
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ impl Evidence<'_> {
     fn scores(&self, trial: &ScoredTrial) -> Option<Result<Arc<Scores>, Failure>> {
         match self.records.get(&trial.id.name) {
             Some(record) => Some(Ok(record.scores.clone())),
-            None => Some(self.results.scored.get(&trial.id.name)?.usable_scores(&trial.seeds)),
+            None => Some(self.results.scored.get(&trial.id.name)?.scores(&trial.seeds).map(Arc::new)),
         }
     }
 }
@@ -64,7 +65,7 @@ fn scored(trials: &[ScoredTrial], old: Evidence, new: Evidence, mode: Mode, opti
     let mut outcomes = Vec::new();
     let mut paired: Vec<(&ScoredTrial, Arc<Scores>, Scored)> = Vec::new();
     for trial in trials {
-        match both_sides(trial, old, new) {
+        match both_sides(trial, old, new, mode) {
             Err(failure) => outcomes.push(Outcome::failed(&trial.id, Kind::Scored, failure)),
             Ok(scored) => match scored.baseline.clone() {
                 Some(baseline) => paired.push((trial, baseline, scored)),
@@ -83,11 +84,42 @@ fn scored(trials: &[ScoredTrial], old: Evidence, new: Evidence, mode: Mode, opti
     outcomes
 }
 
-fn both_sides(trial: &ScoredTrial, old: Evidence, new: Evidence) -> Result<Scored, Failure> {
+fn both_sides(trial: &ScoredTrial, old: Evidence, new: Evidence, mode: Mode) -> Result<Scored, Failure> {
     let current = new.scores(trial).unwrap_or_else(|| Err(not_run()))?;
     let baseline = old.scores(trial).transpose().map_err(Failure::in_old)?;
     let cached_seeds = new.results.scored.get(&trial.id.name).map_or(0, |seeds| seeds.cached.min(trial.seeds.len()));
-    Ok(Scored { current, baseline, verdict: None, cached_seeds })
+    let metrics = trial.settings.metrics.clone();
+    check_directions(&current, baseline.as_deref().filter(|_| mode != Mode::Compare), &metrics)?;
+    Ok(Scored { current, baseline, verdict: None, metrics, cached_seeds })
+}
+
+fn metric_names(scores: &Scores) -> BTreeSet<&String> {
+    scores.slots.iter().map(|slot| &slot.metric).collect()
+}
+
+fn undirected(scores: &Scores, rules: &MetricRules) -> Vec<String> {
+    metric_names(scores).into_iter().filter(|metric| rules.lacks_direction(metric)).cloned().collect()
+}
+
+/// A metric that may be judged upside down is refused, unless it is `stored` already.
+fn check_directions(current: &Scores, stored: Option<&Scores>, rules: &MetricRules) -> Result<(), Failure> {
+    let mut required = rules.0.iter().filter(|(_, rule)| rule.is_required);
+    if let Some((name, _)) = required.find(|(name, _)| !current.slots.iter().any(|slot| slot.metric == **name)) {
+        let has = some_of(&Vec::from_iter(metric_names(current)), ", ");
+        return Err(Failure::new(
+            Fault::NoMatch,
+            format!("pybench.toml has a rule for its metric `{name}`, but it has only {has}"),
+        ));
+    }
+    let mut metrics = undirected(current, rules);
+    metrics.retain(|metric| stored.is_none_or(|stored| !stored.slots.iter().any(|slot| slot.metric == *metric)));
+    match metrics.is_empty() {
+        true => Ok(()),
+        false => Err(Failure::new(
+            Fault::NoDirection,
+            format!("{}, but it has no direction. {DIRECTION_ADVICE}", sound_lower(&metrics)),
+        )),
+    }
 }
 
 fn against_baseline(
@@ -116,6 +148,8 @@ fn against_baseline(
 
 fn with_scores(mut outcome: Outcome, scored: Scored) -> Outcome {
     let current = &scored.current;
+    let undirected = undirected(current, &scored.metrics);
+    outcome.warnings.extend((!undirected.is_empty()).then_some(Warning::NoDirection(undirected)));
     if current.seeds.len() > 1 && (0..current.slots.len()).all(|slot| current.is_constant(slot)) {
         outcome.warnings.push(Warning::SeedUnused);
     }

@@ -46,8 +46,8 @@ struct Collapse {
 }
 
 impl SlotTest {
-    pub fn run(&self, slot: &Slot, baseline: &[f64], current: &[f64]) -> SlotResult {
-        let to_goodness = SCALE * slot.sign();
+    pub fn run(&self, slot: &Slot, sign: f64, baseline: &[f64], current: &[f64]) -> SlotResult {
+        let to_goodness = SCALE * sign;
         let old: Vec<f64> = baseline.iter().map(|x| x * to_goodness).collect();
         let difference = |(old, new): (&f64, &f64)| {
             let new = new * to_goodness;
@@ -63,6 +63,7 @@ impl SlotTest {
         let mut result = SlotResult {
             verdict: SlotVerdict {
                 slot: slot.clone(),
+                sign,
                 baseline_mean,
                 baseline_std,
                 current_mean,
@@ -143,7 +144,7 @@ mod tests {
     fn run(test: &SlotTest, metric: &str, change: impl Fn(usize) -> f64) -> SlotResult {
         let old: Vec<f64> = (0..10).map(|seed| 100.0 + f64::from(seed)).collect();
         let new: Vec<f64> = old.iter().enumerate().map(|(seed, x)| x + change(seed)).collect();
-        test.run(&slot(0, metric), &old, &new)
+        test.run(&slot(0, metric), crate::settings::MetricRules::default().sign(metric), &old, &new)
     }
 
     #[test]

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::limits;
+use super::{Label, limits};
 use crate::settings::{Declared, Layers, Origins, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,6 +47,8 @@ pub struct Declaration {
     pub bare_export: Option<String>,
     pub settings: Declared,
     pub sweep: Option<Sweep>,
+    /// The file that it was imported from under this same name, as the guest knows that file.
+    pub imported_from: Option<String>,
 }
 
 /// One value of a sweep.
@@ -59,10 +61,11 @@ pub struct Point {
 }
 
 impl Point {
-    /// The point that a stored benchmark's name spells, taking the parameter to be one word.
-    pub fn from_name(name: &str) -> Option<Self> {
+    /// The point that a stored benchmark's name spells. With no `function`, the parameter is taken to be one word.
+    fn from_name(name: &str, function: Option<&str>) -> Option<Self> {
         let (head, value) = name.split_once('=')?;
-        let (function, parameter) = head.rsplit_once('_')?;
+        let known = function.and_then(|function| Some((function, head.strip_prefix(function)?.strip_prefix('_')?)));
+        let (function, parameter) = known.or_else(|| head.rsplit_once('_'))?;
         Some(Self {
             function: function.to_owned(),
             parameter: parameter.to_owned(),
@@ -92,17 +95,46 @@ pub struct Identity {
     pub point: Option<Point>,
     /// `None` for one that is known only by its stored results.
     pub home: Option<Home>,
+    pub label: Label,
 }
 
 impl Identity {
-    pub fn stored(name: &str) -> Self {
-        Self { name: name.to_owned(), point: Point::from_name(name), home: None }
+    pub fn stored(name: &str, label: Label) -> Self {
+        Self { name: name.to_owned(), point: Point::from_name(name, label.sweep.as_deref()), home: None, label }
+    }
+
+    /// With no label.
+    pub fn named(name: &str) -> Self {
+        Self::stored(name, Label::default())
+    }
+
+    /// Whether it is a point of the sweep `function`, or may be where no label says.
+    pub fn is_point_of(&self, function: &str) -> bool {
+        match &self.label.sweep {
+            Some(own) => own == function || unqualified(own) == function,
+            None => {
+                let parameter = self.name.split_once('=').and_then(|(head, _)| head.strip_prefix(function));
+                parameter.is_some_and(|parameter| parameter.starts_with('_'))
+            }
+        }
     }
 
     /// The name that all the points of its sweep share, or else its own.
     pub fn function(&self) -> &str {
         self.point.as_ref().map_or(&self.name, |point| &point.function)
     }
+}
+
+/// Stands between a package and a function, where several packages use the function's name.
+const QUALIFIER: &str = "::";
+
+pub fn qualified(package: &str, function: &str) -> String {
+    format!("{package}{QUALIFIER}{function}")
+}
+
+/// A benchmark's name without its package. A sweep's value may hold the qualifier too.
+pub fn unqualified(name: &str) -> &str {
+    name.split_once(QUALIFIER).filter(|(head, _)| !head.contains('=')).map_or(name, |(_, rest)| rest)
 }
 
 /// A benchmark that can be run.
@@ -115,17 +147,24 @@ pub struct Benchmark {
 }
 
 impl Declaration {
-    /// Validates the declaration and makes a benchmark of each sweep point.
-    pub fn resolve(&self, home: &Home, layers: &Layers) -> Result<Vec<Benchmark>> {
+    /// A function that cannot be run, and why.
+    pub fn refused(name: &str, cause: String) -> Self {
+        let (bare_export, settings, sweep, imported_from) = Default::default();
+        Self { name: name.to_owned(), kind: Err(cause), bare_export, settings, sweep, imported_from }
+    }
+
+    /// Validates the declaration and makes a benchmark of each sweep point. `function` is its name in the suite.
+    pub fn resolve(&self, function: &str, home: &Home, label: &Label, layers: &Layers) -> Result<Vec<Benchmark>> {
         let kind = self.kind.clone().map_err(anyhow::Error::msg)?;
         ensure!(self.name.starts_with("bench_"), "a benchmark's name must start with `bench_`");
         let declared = self.settings.check(kind)?;
         let mut benchmarks = Vec::new();
-        for point in self.points()? {
-            let name = point.as_ref().map_or_else(|| self.name.clone(), Point::benchmark_name);
+        for point in self.points(function)? {
+            let name = point.as_ref().map_or_else(|| function.to_owned(), Point::benchmark_name);
             limits::check_name(&name)?;
             let entry = self.entry(point.as_ref());
-            let id = Identity { name, point, home: Some(home.clone()) };
+            let label = Label { sweep: point.as_ref().map(|_| function.to_owned()), ..label.clone() };
+            let id = Identity { name, point, home: Some(home.clone()), label };
             let (settings, origins) = layers.resolve(kind, &id, &declared)?;
             benchmarks.push(Benchmark { id, entry, settings, origins });
         }
@@ -139,7 +178,7 @@ impl Declaration {
         }
     }
 
-    fn points(&self) -> Result<Vec<Option<Point>>> {
+    fn points(&self, function: &str) -> Result<Vec<Option<Point>>> {
         let Some(Sweep { parameter, values }) = &self.sweep else { return Ok(vec![None]) };
         ensure!(!parameter.trim().is_empty(), "the sweep's parameter has no name");
         ensure!(!values.is_empty(), "the sweep over `{parameter}` has no values");
@@ -151,7 +190,7 @@ impl Declaration {
             bail!("the sweep over `{parameter}` repeats the value `{value}`");
         }
         let point = |(position, value): (usize, &String)| {
-            let (function, parameter) = (self.name.clone(), parameter.clone());
+            let (function, parameter) = (function.to_owned(), parameter.clone());
             Some(Point { function, parameter, value: value.clone(), position })
         };
         Ok(values.iter().enumerate().map(point).collect())

@@ -23,6 +23,10 @@ pub enum Fault {
     OutOfMemory,
     InvalidResult,
     VirtualClock,
+    /// It looked for a file of the project that it was not granted.
+    NotGranted,
+    InputsChanged,
+    NoDirection,
     /// A worker process or a Slurm task ended without an answer.
     WorkerLost,
     /// The machine denied pybench something that it needs.
@@ -89,6 +93,17 @@ impl Failure {
             .filter(|part| !part.is_empty())
             .join("\n")
     }
+}
+
+pub const WORK_CLOCK_ADVICE: &str = "Set `clock = \"work\"`, under which the clock advances with the work done";
+
+/// With no slot, it is the steps, the metrics or success itself that depends on it.
+pub fn depends_on_clock(slot: Option<&super::Slot>) -> Failure {
+    let what = slot.map_or("its result".to_owned(), |slot| slot.to_string());
+    let cause = format!(
+        "{what} depends on the clock, which is virtual here, so slower code would pass\n{WORK_CLOCK_ADVICE}, or make it a timed benchmark"
+    );
+    Failure::new(Fault::VirtualClock, cause)
 }
 
 /// Turns any error into a failure of a named kind.

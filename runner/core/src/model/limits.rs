@@ -4,6 +4,8 @@ use anyhow::{Result, ensure};
 
 /// The host allocates for each open handle, outside the guest's own limit on memory.
 pub const HANDLES: usize = 10_000;
+/// What one instance has written is held in memory, for each core at once.
+pub const WRITTEN_BYTES: u64 = 256 << 20;
 /// A component is read and compiled whole, in memory.
 pub const COMPONENT_BYTES: u64 = 512 << 20;
 /// These three lie far beyond real use, and turn a runaway loop into a quick refusal.

@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod failure;
+mod label;
 pub mod limits;
 mod outcome;
 mod pattern;
@@ -13,6 +14,7 @@ mod warning;
 
 pub use benchmark::*;
 pub use failure::*;
+pub use label::*;
 pub use outcome::*;
 pub use pattern::*;
 pub use results::*;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Cost, Failure, Identity, Kind, Measure, Problem, Provenance, Scores, Slot, Timing, Warning};
-use crate::settings::Bound;
+use crate::settings::{Bound, MetricRules};
 
 /// In order of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,6 +35,8 @@ impl Status {
 #[derive(Clone, Debug, PartialEq)]
 pub struct SlotVerdict {
     pub slot: Slot,
+    /// 1 where higher is better, and -1 where lower is.
+    pub sign: f64,
     pub baseline_mean: f64,
     pub baseline_std: f64,
     pub current_mean: f64,
@@ -88,6 +90,7 @@ pub struct Scored {
     pub current: Arc<Scores>,
     pub baseline: Option<Arc<Scores>>,
     pub verdict: Option<Verdict>,
+    pub metrics: MetricRules,
     pub cached_seeds: usize,
 }
 
@@ -204,7 +207,7 @@ impl Outcome {
 
 impl From<Problem> for Outcome {
     fn from(Problem { about, failure }: Problem) -> Self {
-        let id = Identity { name: about, point: None, home: None };
+        let id = Identity { point: None, ..Identity::named(&about) };
         Self { kind: None, ..Self::failed(&id, Kind::Scored, failure) }
     }
 }

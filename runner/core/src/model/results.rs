@@ -14,7 +14,6 @@ pub struct Rows {
     pub seeds: Vec<u32>,
     /// Seed by seed, each in the order of `slots`.
     pub values: Vec<f64>,
-    pub read_clock: bool,
 }
 
 /// One seed's share of some [`Rows`].
@@ -37,9 +36,13 @@ pub struct SeedResults {
     pub rows: Vec<Rows>,
     /// How many of the seeds came from the result cache.
     pub cached: usize,
-    /// Slots that changed when a seed was rerun with a faster virtual clock.
-    pub clock_slots: Vec<Slot>,
     pub failures: Vec<Failure>,
+}
+
+impl From<Rows> for SeedResults {
+    fn from(rows: Rows) -> Self {
+        Self { rows: vec![rows], ..Self::default() }
+    }
 }
 
 impl SeedResults {
@@ -48,10 +51,8 @@ impl SeedResults {
     }
 
     pub fn add_rows(&mut self, rows: Rows) {
-        // A sound benchmark has at most two groups, with and without the clock. Looking further would
-        // make one whose slots differ for every seed quadratic.
-        let mut groups = self.rows.iter_mut().take(2);
-        match groups.find(|own| own.read_clock == rows.read_clock && own.slots == rows.slots) {
+        // A sound benchmark has one group. Looking further would make one whose slots differ for every seed quadratic.
+        match self.rows.first_mut().filter(|own| own.slots == rows.slots) {
             Some(own) => {
                 own.seeds.extend(rows.seeds);
                 own.values.extend(rows.values);
@@ -63,7 +64,6 @@ impl SeedResults {
     pub fn absorb(&mut self, other: Self) {
         other.rows.into_iter().for_each(|rows| self.add_rows(rows));
         self.cached += other.cached;
-        self.clock_slots.extend(other.clock_slots);
         self.failures.extend(other.failures);
     }
 
@@ -108,22 +108,6 @@ impl SeedResults {
         Ok(Scores { seeds: seeds.to_vec(), slots: slots.clone(), values })
     }
 
-    /// As [`Self::scores`], unless a metric merely measures the virtual clock.
-    pub fn usable_scores(&self, seeds: &[u32]) -> Result<Arc<Scores>, Failure> {
-        let scores = self.scores(seeds)?;
-        let is_constant = |slot: &&Slot| scores.position(slot).is_some_and(|slot| scores.is_constant(slot));
-        match self.clock_slots.iter().find(is_constant) {
-            None => Ok(Arc::new(scores)),
-            Some(slot) => Err(Failure::new(
-                Fault::VirtualClock,
-                format!(
-                    "{slot} measures the sandbox's virtual clock, so it would pass for ever. \
-                     To gate on speed, write a timed benchmark: a function that takes no seed"
-                ),
-            )),
-        }
-    }
-
     fn by_seed(&self) -> HashMap<u32, Row<'_>> {
         self.rows.iter().flat_map(Rows::each).collect()
     }
@@ -158,7 +142,7 @@ mod tests {
     fn row(seed: u32, metrics: &[&str]) -> Rows {
         let slots = Arc::new(metrics.iter().map(|metric| slot(0, metric)).collect());
         let values = (0..metrics.len()).map(|index| f64::from(seed) + index as f64 / 10.0).collect();
-        Rows { slots, seeds: vec![seed], values, read_clock: false }
+        Rows { slots, seeds: vec![seed], values }
     }
 
     fn results(seeds: &[u32]) -> SeedResults {

@@ -5,20 +5,13 @@ use std::sync::Arc;
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
 
-use super::Identity;
+use super::{Identity, Label};
 
 /// One (step, metric) of a benchmark.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Slot {
     pub step: i64,
     pub metric: String,
-}
-
-impl Slot {
-    /// Turns a value into goodness, of which more is always better.
-    pub fn sign(&self) -> f64 {
-        if self.metric.starts_with("min:") { -1.0 } else { 1.0 }
-    }
 }
 
 impl fmt::Display for Slot {
@@ -101,6 +94,7 @@ pub struct Provenance {
 #[derive(Clone, Debug)]
 pub struct Record {
     pub name: String,
+    pub label: Label,
     pub provenance: Provenance,
     /// The hash of the program that gave the scores.
     pub program: Option<String>,
@@ -108,8 +102,12 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn id(&self) -> Identity {
+        Identity::stored(&self.name, self.label.clone())
+    }
+
     pub fn new(id: &Identity, scores: Arc<Scores>, provenance: &Provenance) -> Self {
         let program = id.home.as_ref().map(|home| home.program.clone());
-        Self { name: id.name.clone(), provenance: provenance.clone(), program, scores }
+        Self { name: id.name.clone(), label: id.label.clone(), provenance: provenance.clone(), program, scores }
     }
 }

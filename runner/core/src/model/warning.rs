@@ -6,6 +6,14 @@ use serde::{Serialize, Serializer};
 
 use super::{Failure, Slot, some_of};
 
+pub(crate) const DIRECTION_ADVICE: &str = "Start the name with `min:` or `max:`, or give it `better = \"lower\"` or \
+     `\"higher\"` under [bench.NAME.metrics] in pybench.toml";
+
+pub(crate) fn sound_lower(metrics: &[String]) -> String {
+    let names: Vec<String> = metrics.iter().map(|metric| format!("`{metric}`")).collect();
+    format!("the name of {} says that lower is better", some_of(&names, ", "))
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Warning {
     SpreadGrew(Vec<Slot>),
@@ -20,6 +28,10 @@ pub enum Warning {
         needed: usize,
     },
     SeedUnused,
+    NoDirection(Vec<String>),
+    Moved {
+        from: String,
+    },
     MoreSeedsDeclared {
         declared: usize,
         stored: usize,
@@ -59,6 +71,8 @@ impl Warning {
             Self::AllMovedSeedsWorse { .. } => "all_moved_seeds_worse",
             Self::FewSeedsForSuite { .. } => "few_seeds_for_suite",
             Self::SeedUnused => "seed_unused",
+            Self::NoDirection(_) => "no_direction",
+            Self::Moved { .. } => "moved",
             Self::MoreSeedsDeclared { .. } => "more_seeds_declared",
             Self::Replaced(_) => "baseline_replaced",
             Self::NoTimeGolden { .. } => "no_time_golden",
@@ -97,6 +111,10 @@ impl fmt::Display for Warning {
                  use at least {needed} seeds"
             ),
             Self::SeedUnused => f.write_str("every seed returns the same value: is the seed used?"),
+            Self::NoDirection(metrics) => {
+                write!(f, "{}, but higher is judged better. {DIRECTION_ADVICE}", sound_lower(metrics))
+            }
+            Self::Moved { from } => write!(f, "it has moved from {from}: `pybench update` records that"),
             Self::MoreSeedsDeclared { declared, stored } => write!(
                 f,
                 "it declares {declared} seeds, but its baseline has {stored}: `pybench update` stores the rest"

@@ -1,8 +1,8 @@
 //! What one side of a verdict has, before anything is run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::model::{Benchmark, Failure, Filter, Identity, Kind, Problem, Record};
+use crate::model::{Benchmark, Failure, Filter, Identity, Kind, Label, Problem, Record};
 
 /// By name. A runnable side has benchmarks, and a stored one records and goldens.
 #[derive(Clone, Default)]
@@ -11,30 +11,37 @@ pub struct Inventory {
     /// Functions that are declared wrongly.
     pub refused: BTreeMap<String, Failure>,
     pub records: BTreeMap<String, Record>,
-    pub goldens: BTreeSet<String>,
+    pub goldens: BTreeMap<String, Label>,
     /// Faults of a whole path or a flag.
     pub problems: Vec<Problem>,
 }
 
 impl Inventory {
     pub fn identities(&self) -> Vec<Identity> {
-        let stored = self.refused.keys().chain(self.records.keys()).chain(&self.goldens);
-        let runnable = self.benchmarks.values().map(|benchmark| benchmark.id.clone());
-        runnable.chain(stored.map(|name| Identity::stored(name))).collect()
+        let refused = self.refused.keys().map(|name| Identity::named(name));
+        self.entries().map(|(id, _)| id).chain(refused).collect()
     }
 
     /// A store may hold one name under both kinds.
-    pub fn kinds(&self) -> impl Iterator<Item = (&String, Kind)> {
-        let runnable = self.benchmarks.iter().map(|(name, benchmark)| (name, benchmark.settings.kind()));
-        let records = self.records.keys().map(|name| (name, Kind::Scored));
-        runnable.chain(records).chain(self.goldens.iter().map(|name| (name, Kind::Timed)))
+    pub fn entries(&self) -> impl Iterator<Item = (Identity, Kind)> {
+        let runnable = self.benchmarks.values().map(|benchmark| (benchmark.id.clone(), benchmark.settings.kind()));
+        let records = self.records.values().map(|record| (record.id(), Kind::Scored));
+        let goldens = self.goldens.iter().map(|(name, label)| (Identity::stored(name, label.clone()), Kind::Timed));
+        runnable.chain(records).chain(goldens)
+    }
+
+    pub fn stored_label(&self, name: &str, kind: Kind) -> Option<&Label> {
+        match kind {
+            Kind::Scored => self.records.get(name).map(|record| &record.label),
+            Kind::Timed => self.goldens.get(name),
+        }
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&String) -> bool) {
         self.benchmarks.retain(|name, _| is_kept(name));
         self.refused.retain(|name, _| is_kept(name));
         self.records.retain(|name, _| is_kept(name));
-        self.goldens.retain(is_kept);
+        self.goldens.retain(|name, _| is_kept(name));
     }
 
     /// Keeps what the filter chooses, and adds a problem for each pattern that chooses nothing.

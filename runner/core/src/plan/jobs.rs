@@ -4,8 +4,8 @@ use anyhow::{Context, Error, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Inventory, Plan, ScoredTrial};
-use crate::model::Kind;
+use super::{Plan, ScoredTrial};
+use crate::model::{Failure, Kind, Results, SeedResults};
 use crate::policy::Mode;
 use crate::settings::{ScoredSettings, TimedSettings};
 
@@ -14,8 +14,6 @@ pub struct ScoredJob {
     pub name: String,
     pub settings: ScoredSettings,
     pub seeds: Vec<u32>,
-    /// Find out whether a metric merely measures the virtual clock.
-    pub checks_clock: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,18 +31,14 @@ pub struct Jobs {
 }
 
 impl ScoredTrial {
-    pub fn job(&self, seeds: Vec<u32>, checks_clock: bool) -> ScoredJob {
-        ScoredJob { name: self.id.name.clone(), settings: self.settings.clone(), seeds, checks_clock }
+    pub fn job(&self, seeds: Vec<u32>) -> ScoredJob {
+        ScoredJob { name: self.id.name.clone(), settings: self.settings.clone(), seeds }
     }
 }
 
 impl Jobs {
-    pub fn of(plan: &Plan, old: &Inventory, mode: Mode) -> Self {
-        let scored = plan.scored.iter().map(|trial| {
-            let has_trusted_baseline =
-                matches!(mode, Mode::Run { .. } | Mode::Check { .. }) && old.records.contains_key(&trial.id.name);
-            trial.job(trial.seeds.clone(), !has_trusted_baseline)
-        });
+    pub fn of(plan: &Plan, mode: Mode) -> Self {
+        let scored = plan.scored.iter().map(|trial| trial.job(trial.seeds.clone()));
         let timed = plan.timed.iter().map(|trial| TimedJob {
             name: trial.id.name.clone(),
             settings: trial.settings.clone(),
@@ -53,16 +47,16 @@ impl Jobs {
         Self { scored: scored.collect(), timed: timed.collect() }
     }
 
-    /// A merge runs nothing and may store any result, so parts hold all that it could need.
-    pub fn for_merge(plan: &Plan, old: &Inventory, mode: Mode) -> Self {
+    /// A merge runs nothing, so the parts of an update hold the seeds to store for either verdict.
+    pub fn for_merge(plan: &Plan, mode: Mode) -> Self {
         let scored = plan.scored.iter().map(|trial| {
             let mut seeds = trial.seeds.clone();
             if let Mode::Update { reseeding, .. } = mode {
                 seeds.extend([false, true].into_iter().flat_map(|improved| reseeding.seeds(trial, improved)));
             }
-            trial.job(seeds.into_iter().unique().collect(), true)
+            trial.job(seeds.into_iter().unique().collect())
         });
-        Self { scored: scored.collect(), ..Self::of(plan, old, mode) }
+        Self { scored: scored.collect(), ..Self::of(plan, mode) }
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
@@ -79,6 +73,13 @@ impl Jobs {
         self.scored.iter().map(|job| &job.name).chain(self.timed.iter().map(|job| &job.name))
     }
 
+    pub fn all_failed(&self, failure: &Failure) -> Results {
+        Results {
+            scored: self.scored.iter().map(|job| (job.name.clone(), SeedResults::failed(failure.clone()))).collect(),
+            timed: self.timed.iter().map(|job| (job.name.clone(), Err(failure.clone()))).collect(),
+        }
+    }
+
     /// Pieces are dealt round like cards, so that slow benchmarks spread evenly.
     pub fn share(&self, partition: Partition) -> Self {
         let mut turns = (1..=partition.count).cycle();
@@ -87,14 +88,7 @@ impl Jobs {
         for job in &self.scored {
             let seeds: Vec<u32> = job.seeds.iter().copied().filter(|_| is_ours()).collect();
             if !seeds.is_empty() {
-                // Only the part that has the first seed reruns it.
-                let checks_clock = job.checks_clock && seeds.first() == job.seeds.first();
-                share.scored.push(ScoredJob {
-                    name: job.name.clone(),
-                    settings: job.settings.clone(),
-                    seeds,
-                    checks_clock,
-                });
+                share.scored.push(ScoredJob { name: job.name.clone(), settings: job.settings.clone(), seeds });
             }
         }
         share.timed.extend(self.timed.iter().filter(|_| is_ours()).cloned());
@@ -140,7 +134,7 @@ mod tests {
             seeds in prop::collection::vec(1..20u32, 0..5), timed in 0..4usize, count in 1..30usize
         ) {
             let scored = seeds.iter().enumerate().map(|(index, &seeds)| ScoredJob {
-                name: index.to_string(), settings: Default::default(), seeds: (0..seeds).collect(), checks_clock: true,
+                name: index.to_string(), settings: Default::default(), seeds: (0..seeds).collect(),
             });
             let timed = (0..timed).map(|index| TimedJob {
                 name: format!("t{index}"), settings: Default::default(), replaces_golden: false,

@@ -3,13 +3,15 @@
 mod inventory;
 mod jobs;
 mod retakes;
+mod scope;
 mod seeds;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use self::inventory::Inventory;
 pub use self::jobs::{Jobs, Partition, ScoredJob, TimedJob};
 pub use self::retakes::{Next, Patience, Retakes};
+pub use self::scope::Scope;
 pub use self::seeds::{Reseeding, first_seeds};
 use crate::judge::check_power;
 use crate::model::{Failure, Fault, Identity, Kind, Problem};
@@ -48,7 +50,7 @@ pub enum Hold {
 /// A benchmark that the old side has and the new one lacks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Missing {
-    pub name: String,
+    pub id: Identity,
     pub kind: Kind,
 }
 
@@ -59,8 +61,7 @@ pub struct Plan {
     pub held: Vec<Held>,
     /// Faults of the new side that were found before anything ran.
     pub problems: Vec<Problem>,
-    /// The new side stands for all of the old one, so that whatever it lacks is missing.
-    pub is_whole_suite: bool,
+    pub scope: Scope,
 }
 
 /// All that a plan depends on, apart from the two sides.
@@ -69,12 +70,11 @@ pub struct Rules<'a> {
     pub mode: Mode,
     pub layers: &'a Layers,
     pub skips_timed: bool,
-    pub is_whole_suite: bool,
 }
 
 impl Plan {
-    pub fn new(old: &Inventory, new: &Inventory, rules: Rules) -> Self {
-        let mut plan = Self { problems: new.all_problems(), is_whole_suite: rules.is_whole_suite, ..Self::default() };
+    pub fn new(old: &Inventory, new: &Inventory, scope: Scope, rules: Rules) -> Self {
+        let mut plan = Self { problems: new.all_problems(), scope, ..Self::default() };
         for benchmark in new.benchmarks.values() {
             plan.add(benchmark.id.clone(), benchmark.settings.clone(), old, None, rules);
         }
@@ -83,7 +83,7 @@ impl Plan {
             let lent = old.benchmarks.get(name).filter(|benchmark| benchmark.settings.kind() == Kind::Scored);
             let (id, settings) = match lent {
                 Some(benchmark) => (Identity { home: None, ..benchmark.id.clone() }, benchmark.settings.clone()),
-                None => (Identity::stored(name), Settings::Scored(rules.layers.for_stored(&Identity::stored(name)))),
+                None => (record.id(), Settings::Scored(rules.layers.for_stored(&record.id()))),
             };
             plan.add(id, settings, old, Some(&record.scores.seeds), rules);
         }
@@ -117,14 +117,19 @@ impl Plan {
         scored.chain(timed).chain(self.held.iter().map(|held| (&held.id, held.kind)))
     }
 
-    /// Known only when all was found, since an error may hide a benchmark.
-    pub fn missing(&self, old: &Inventory) -> Vec<Missing> {
-        if !self.is_whole_suite || !self.problems.is_empty() {
-            return Vec::new();
-        }
+    /// All that the old side has and this run did not find, wherever its source is.
+    pub fn unseen(&self, old: &Inventory) -> Vec<Missing> {
         let defined: HashMap<&String, Kind> = self.benchmarks().map(|(id, kind)| (&id.name, kind)).collect();
-        let missing = old.kinds().filter(|(name, kind)| defined.get(name) != Some(kind));
-        missing.map(|(name, kind)| Missing { name: name.clone(), kind }).collect()
+        let refused: HashSet<&str> = self.problems.iter().map(|problem| problem.about.as_str()).collect();
+        let was_seen = |(id, kind): &(Identity, Kind)| {
+            defined.get(&id.name) == Some(kind) || refused.contains(id.name.as_str()) || refused.contains(id.function())
+        };
+        old.entries().filter(|entry| !was_seen(entry)).map(|(id, kind)| Missing { id, kind }).collect()
+    }
+
+    /// What this run should have found and did not.
+    pub fn missing(&self, old: &Inventory) -> Vec<Missing> {
+        self.unseen(old).into_iter().filter(|missing| self.scope.holds(&missing.id)).collect()
     }
 }
 
@@ -179,7 +184,8 @@ mod tests {
     }
 
     fn plan(old: &Inventory, new: &Inventory, mode: Mode) -> Plan {
-        Plan::new(old, new, Rules { mode, layers: &Layers::default(), skips_timed: false, is_whole_suite: true })
+        let scope = Scope { paths: vec![".".into()], ..Scope::default() };
+        Plan::new(old, new, scope, Rules { mode, layers: &Layers::default(), skips_timed: false })
     }
 
     fn refusal(plan: &Plan) -> Option<Fault> {
@@ -207,7 +213,10 @@ mod tests {
     #[test]
     fn a_benchmark_that_changed_its_kind_is_missing_as_what_it_was() {
         let (old, new) = (stored("bench_a", ramp(0.0)), runnable(&[("bench_a", Kind::Timed)]));
-        assert_eq!(plan(&old, &new, RUN).missing(&old), [Missing { name: "bench_a".to_owned(), kind: Kind::Scored }]);
+        assert_eq!(
+            plan(&old, &new, RUN).missing(&old),
+            [Missing { id: old.records["bench_a"].id(), kind: Kind::Scored }]
+        );
         assert_eq!(refusal(&plan(&old, &new, Mode::Compare)), Some(Fault::KindChanged));
     }
 }

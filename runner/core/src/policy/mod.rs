@@ -52,6 +52,8 @@ pub struct SaveGoldens {
 #[derive(Debug, Default, PartialEq)]
 pub struct Changes {
     pub scores: Vec<SaveScores>,
+    /// Records whose scores stand, and whose source is not the one that they name.
+    pub relabels: Vec<Identity>,
     pub goldens: Vec<SaveGoldens>,
     pub drops: Vec<Missing>,
 }
@@ -69,6 +71,8 @@ pub struct Situation<'a> {
     pub old: &'a Inventory,
     /// For `update`: each benchmark's scores on its [`seeds_to_store`].
     pub scores_to_store: BTreeMap<String, Result<Arc<Scores>, Failure>>,
+    /// For `--prune`: what is stored, and defined nowhere.
+    pub undefined: Vec<Missing>,
     /// The flags that a suggested command needs to recreate this run.
     pub flags: &'a [String],
 }
@@ -99,25 +103,54 @@ pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
         Mode::Run { accepts_goldens } => {
             proposal.save_what_is_new(accepts_goldens);
             proposal.mention_what_update_would_do(plan, old);
+            proposal.mention_missing(&plan.missing(old));
         }
         Mode::Check { ignores_accept } => {
             proposal.require_baselines(ignores_accept);
             proposal.mention_what_update_would_do(plan, old);
+            proposal.refuse_missing(plan.missing(old), no_longer_found);
         }
         Mode::Update { prunes, .. } => {
             proposal.overwrite(situation);
             if prunes {
-                proposal.prune(plan.missing(old));
+                proposal.prune(situation.undefined.clone());
+            } else {
+                proposal.mention_missing(&plan.missing(old));
             }
         }
-        Mode::Compare => proposal.refuse_missing(plan.missing(old)),
+        Mode::Compare => proposal.refuse_missing(plan.missing(old), |_| "it is in OLD but not in NEW".to_owned()),
     }
+    proposal.changes.keep_former_names(old);
     let offers_update = matches!(mode, Mode::Run { .. } | Mode::Check { .. });
     for outcome in &mut proposal.report.outcomes {
         outcome.next_step = advice::next_step(outcome, situation.flags, offers_update);
     }
     proposal.report.outcomes.sort_by(|a, b| a.id.name.cmp(&b.id.name));
     proposal
+}
+
+const WAYS_OUT: &str = "`pybench update --prune` drops what is stored, and `pybench rename OLD NEW` follows a new name";
+
+fn no_longer_found(id: &Identity) -> String {
+    match &id.label.source {
+        Some(source) => format!("it is stored, from {source}, but no longer found, so it is not gated\n{WAYS_OUT}"),
+        None => format!(
+            "it is stored but no longer found, so it is not gated\n{WAYS_OUT}. If it is run from another PATH, \
+             `pybench update PATH` records that"
+        ),
+    }
+}
+
+impl Changes {
+    /// Only the store knows them, and history needs them.
+    fn keep_former_names(&mut self, old: &Inventory) {
+        let scored = self.scores.iter_mut().map(|save| &mut save.id).chain(&mut self.relabels);
+        let timed = self.goldens.iter_mut().map(|save| (&mut save.id, Kind::Timed));
+        for (id, kind) in scored.map(|id| (id, Kind::Scored)).chain(timed) {
+            id.label.former_names =
+                old.stored_label(&id.name, kind).map_or(Vec::new(), |label| label.former_names.clone());
+        }
+    }
 }
 
 impl Proposal {
@@ -162,13 +195,21 @@ impl Proposal {
             {
                 outcome.warnings.push(Warning::MoreSeedsDeclared { declared, stored: trial.seeds.len() });
             }
+            if let Some(stored) = outcome.kind.and_then(|kind| old.stored_label(&outcome.id.name, kind))
+                && outcome.status != Status::Error
+                && outcome.id.label.source.is_some()
+                && !stored.is_same_code_as(&outcome.id.label)
+            {
+                outcome.warnings.extend(stored.source.clone().map(|from| Warning::Moved { from }));
+            }
         }
-        let names: Vec<String> = plan.missing(old).into_iter().map(|missing| missing.name).collect();
+    }
+
+    fn mention_missing(&mut self, missing: &[Missing]) {
+        let names: Vec<&String> = missing.iter().map(|missing| &missing.id.name).collect();
         if !names.is_empty() {
             let names = some_of(&names, ", ");
-            self.report
-                .notes
-                .push(format!("no benchmark defines {names}: `pybench update --prune` drops what is stored"));
+            self.report.notes.push(format!("no benchmark defines {names}: {WAYS_OUT}"));
         }
     }
 
@@ -177,7 +218,10 @@ impl Proposal {
             let id = outcome.id.clone();
             let stored = situation.old.records.get(&id.name);
             match situation.scores_to_store.get(&id.name) {
-                Some(Ok(scores)) if stored.is_some_and(|record| record.scores == *scores) => {}
+                Some(Ok(scores)) if stored.is_some_and(|record| record.scores == *scores) => {
+                    let has_moved = stored.is_some_and(|record| !record.label.is_same_code_as(&id.label));
+                    self.changes.relabels.extend((has_moved && id.label.source.is_some()).then_some(id));
+                }
                 Some(Ok(scores)) => {
                     self.changes.scores.push(SaveScores { id, scores: scores.clone(), overwrites: true })
                 }
@@ -199,11 +243,13 @@ impl Proposal {
         }
     }
 
-    fn refuse_missing(&mut self, missing: Vec<Missing>) {
-        // One that changed its kind is an error already.
-        let reported: HashSet<String> = self.report.outcomes.iter().map(|outcome| outcome.id.name.clone()).collect();
-        for Missing { name, .. } in missing.into_iter().filter(|missing| !reported.contains(&missing.name)) {
-            self.report.outcomes.push(Problem::new(name, Fault::Missing, "it is in OLD but not in NEW").into());
+    fn refuse_missing(&mut self, missing: Vec<Missing>, cause: impl Fn(&Identity) -> String) {
+        // One that changed its kind may be an error already.
+        let errors = self.report.outcomes.iter().filter(|outcome| outcome.status == Status::Error);
+        let reported: HashSet<String> = errors.map(|outcome| outcome.id.name.clone()).collect();
+        for Missing { id, kind } in missing.into_iter().filter(|missing| !reported.contains(&missing.id.name)) {
+            let failure = Failure::new(Fault::Missing, cause(&id));
+            self.report.outcomes.push(Outcome::failed(&Identity { home: None, ..id }, kind, failure));
         }
     }
 }

@@ -3,13 +3,13 @@
 use super::*;
 use crate::judge::{self, Evidence, SuiteOptions};
 use crate::model::{Results, Timing};
-use crate::plan::Rules;
+use crate::plan::{Rules, Scope};
 use crate::settings::Layers;
-use crate::testing::{benchmark, cost, ramp, record, results_of, usual_cost};
+use crate::testing::{benchmark, cost, label, ramp, record, results_of, usual_cost};
 
 fn store() -> Inventory {
     let records = ["bench_gone", "bench_same", "bench_worse"].map(|name| (name.to_owned(), record(name, ramp(0.0))));
-    let goldens = ["bench_slower", "bench_untimed_here"].map(str::to_owned);
+    let goldens = ["bench_slower", "bench_untimed_here"].map(|name| (name.to_owned(), label("x.py")));
     Inventory { records: records.into(), goldens: goldens.into(), ..Inventory::default() }
 }
 
@@ -20,8 +20,12 @@ fn propose(mode: Mode, problems: Vec<Problem>) -> Proposal {
     let benchmarks = benchmarks.chain(timed.iter().map(|(name, _)| benchmark(name, Kind::Timed)));
     let benchmarks = benchmarks.map(|benchmark| (benchmark.id.name.clone(), benchmark)).collect();
     let (old, new) = (store(), Inventory { benchmarks, problems, ..Inventory::default() });
-    let mut plan =
-        Plan::new(&old, &new, Rules { mode, layers: &Layers::default(), skips_timed: false, is_whole_suite: true });
+    let mut plan = Plan::new(
+        &old,
+        &new,
+        Scope { paths: vec![".".into()], ..Scope::default() },
+        Rules { mode, layers: &Layers::default(), skips_timed: false },
+    );
     plan.scored.iter_mut().for_each(|trial| trial.seeds = ramp(0.0).seeds);
 
     let results = Results {
@@ -34,7 +38,10 @@ fn propose(mode: Mode, problems: Vec<Problem>) -> Proposal {
     let measured = Evidence { records: &BTreeMap::new(), goldens: &BTreeMap::new(), results: &results };
     let outcomes = judge::outcomes(&plan, stored, measured, mode, SuiteOptions::default());
     let scores_to_store = scored.map(|(name, scores)| (name.to_owned(), Ok(Arc::new(scores)))).into();
-    decide(&Situation { mode, plan: &plan, old: &old, scores_to_store, flags: &[] }, outcomes)
+    decide(
+        &Situation { mode, plan: &plan, old: &old, scores_to_store, undefined: plan.missing(&old), flags: &[] },
+        outcomes,
+    )
 }
 
 fn statuses(proposal: &Proposal) -> String {
@@ -48,7 +55,7 @@ fn changes(Proposal { changes, .. }: &Proposal) -> String {
         .goldens
         .iter()
         .map(|save| format!("{} {}", save.id.name, if save.cost.counts.is_some() { "goldens" } else { "time" }));
-    let drops = changes.drops.iter().map(|missing| format!("{} dropped", missing.name));
+    let drops = changes.drops.iter().map(|missing| format!("{} dropped", missing.id.name));
     scores.chain(goldens).chain(drops).collect::<Vec<_>>().join(", ").replace("bench_", "")
 }
 
@@ -71,9 +78,9 @@ fn accepting_overwrites_goldens_but_no_scores() {
 }
 
 #[test]
-fn check_stores_nothing_and_needs_baselines() {
+fn check_stores_nothing_and_needs_both_sides() {
     let proposal = propose(Mode::Check { ignores_accept: false }, vec![]);
-    assert!(statuses(&proposal).contains("new ERROR, same PASS"));
+    assert!(statuses(&proposal).starts_with("gone ERROR, new ERROR, same PASS"));
     assert_eq!(proposal.changes, Changes::default());
 }
 

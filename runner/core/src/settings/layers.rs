@@ -8,8 +8,8 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{ScoredSettings, Settings, is_near_miss};
-use crate::model::{Fault, Identity, Kind, NamePattern, Problem};
+use super::{Better, ClockSetting, MetricRule, ScoredSettings, Settings, WORK_CLOCK_MIN_EFFECT, is_near_miss};
+use crate::model::{Fault, Fit, Identity, Kind, NamePattern, Problem};
 
 /// Marks a setting that an SDK gives all benchmarks of its language, and that any user's choice beats.
 const LANGUAGE_DEFAULT: &str = "default.";
@@ -70,13 +70,21 @@ pub struct BenchEntry {
     pub pattern: NamePattern,
     /// The file and line, for messages.
     pub place: String,
+    pub table: Table,
+}
+
+/// What `[defaults]` or one `[bench]` entry says.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
     pub assignments: Vec<Assignment>,
+    pub metrics: Vec<(String, Better)>,
 }
 
 /// Where a setting's value came from, weakest first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     Language,
+    WorkClock,
     Defaults,
     BenchEntry { pattern: String },
     Benchmark,
@@ -87,6 +95,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Language => f.write_str("the language"),
+            Self::WorkClock => f.write_str("clock = \"work\""),
             Self::Defaults => f.write_str("pybench.toml [defaults]"),
             Self::BenchEntry { pattern } => write!(f, "pybench.toml [bench.{pattern:?}]"),
             Self::Benchmark => f.write_str("the benchmark"),
@@ -101,7 +110,7 @@ pub type Origins = BTreeMap<String, Origin>;
 /// The settings that come from outside the benchmarks. Each has passed [`Assignment::check`].
 #[derive(Clone, Debug, Default)]
 pub struct Layers {
-    pub defaults: Vec<Assignment>,
+    pub defaults: Table,
     /// In the order of the file.
     pub bench_entries: Vec<BenchEntry>,
     pub flags: Vec<Assignment>,
@@ -109,11 +118,14 @@ pub struct Layers {
 
 impl Layers {
     pub fn resolve(&self, kind: Kind, id: &Identity, declared: &CheckedDeclared) -> Result<(Settings, Origins)> {
-        let mut layers = vec![(Origin::Language, &declared.language_defaults), (Origin::Defaults, &self.defaults)];
+        let mut layers =
+            vec![(Origin::Language, &declared.language_defaults), (Origin::Defaults, &self.defaults.assignments)];
         // A closer fit wins, and among equals the later entry.
         let entries = self.bench_entries.iter().filter_map(|entry| Some((entry.pattern.fit(id)?, entry)));
-        for (_, entry) in entries.sorted_by_key(|(fit, _)| *fit) {
-            layers.push((Origin::BenchEntry { pattern: entry.pattern.text.clone() }, &entry.assignments));
+        let mut metric_tables = vec![(&self.defaults, false)];
+        for (fit, entry) in entries.sorted_by_key(|(fit, _)| *fit) {
+            layers.push((Origin::BenchEntry { pattern: entry.pattern.text.clone() }, &entry.table.assignments));
+            metric_tables.push((&entry.table, fit != Fit::Glob));
         }
         layers.extend([(Origin::Benchmark, &declared.own), (Origin::Flag, &self.flags)]);
 
@@ -122,6 +134,19 @@ impl Layers {
             for assignment in assignments {
                 settings.assign(assignment)?;
                 origins.insert(assignment.name.clone(), origin.clone());
+            }
+        }
+        if let Settings::Scored(settings) = &mut settings {
+            if settings.clock == ClockSetting::Work && !origins.contains_key("min_effect") {
+                settings.min_effect = Some(WORK_CLOCK_MIN_EFFECT);
+                origins.insert("min_effect".to_owned(), Origin::WorkClock);
+            }
+            for (table, is_required) in metric_tables {
+                let rules = table
+                    .metrics
+                    .iter()
+                    .map(|(name, better)| (name.clone(), MetricRule { better: *better, is_required }));
+                settings.metrics.0.extend(rules);
             }
         }
         Ok((settings, origins))
@@ -138,7 +163,7 @@ impl Layers {
     /// The time for work that belongs to no one benchmark, such as discovery.
     pub fn timeout(&self) -> Duration {
         let mut settings = ScoredSettings::default();
-        for assignment in self.defaults.iter().chain(&self.flags) {
+        for assignment in self.defaults.assignments.iter().chain(&self.flags) {
             settings.assign(assignment).expect("the layers were checked");
         }
         settings.timeout
@@ -147,14 +172,16 @@ impl Layers {
     /// What is wrong with the `[bench]` entries, given every benchmark of the suite.
     pub fn unused_entries(&self, suite: &[(&Identity, Kind)]) -> Vec<Problem> {
         let mut problems = Vec::new();
-        for BenchEntry { pattern, place, assignments } in &self.bench_entries {
+        for BenchEntry { pattern, place, table } in &self.bench_entries {
             let matched = suite.iter().filter(|(id, _)| pattern.fit(id).is_some());
             let kinds: Vec<Kind> = matched.map(|(_, kind)| *kind).sorted().dedup().collect();
             let applies = |name: &str| kinds.iter().any(|&kind| Settings::names(kind).contains(&name));
             let entry = format!("[bench.{:?}]", pattern.text);
-            let cause = match (kinds.first(), assignments.iter().find(|assignment| !applies(&assignment.name))) {
+            let unused = table.assignments.iter().map(|assignment| &*assignment.name).find(|name| !applies(name));
+            let unused = unused.or((!table.metrics.is_empty() && !kinds.contains(&Kind::Scored)).then_some("metrics"));
+            let cause = match (kinds.first(), unused) {
                 (None, _) => format!("{entry} matches no benchmark"),
-                (Some(kind), Some(Assignment { name, .. })) => {
+                (Some(kind), Some(name)) => {
                     format!("{entry} sets `{name}`, but matches only {} benchmarks, which lack it", kind.label())
                 }
                 (Some(_), None) => continue,
@@ -171,13 +198,17 @@ mod tests {
 
     fn entry(pattern: &str, name: &str, text: &str) -> BenchEntry {
         let assignments = vec![Assignment::new(name, text)];
-        BenchEntry { pattern: NamePattern::new(pattern), place: "here".to_owned(), assignments }
+        BenchEntry {
+            pattern: NamePattern::new(pattern),
+            place: "here".to_owned(),
+            table: Table { assignments, metrics: Vec::new() },
+        }
     }
 
     fn alpha(layers: &Layers, declared: &[(&str, &str)]) -> (f64, Option<Origin>) {
         let assignments = declared.iter().map(|(name, text)| Assignment::new(name, text)).collect();
         let declared = Declared { assignments, has_own_keywords: false }.check(Kind::Scored).unwrap();
-        match layers.resolve(Kind::Scored, &Identity::stored("bench_x_n=1"), &declared).unwrap() {
+        match layers.resolve(Kind::Scored, &Identity::named("bench_x_n=1"), &declared).unwrap() {
             (Settings::Scored(settings), mut origins) => (settings.alpha, origins.remove("alpha")),
             other => panic!("{other:?}"),
         }
@@ -189,7 +220,7 @@ mod tests {
         assert_eq!(alpha(&layers, &[]), (0.05, None));
         let language = ("default.alpha", "0.1");
         assert_eq!(alpha(&layers, &[language]), (0.1, Some(Origin::Language)));
-        layers.defaults.push(Assignment::new("alpha", 0.2));
+        layers.defaults.assignments.push(Assignment::new("alpha", 0.2));
         assert_eq!(alpha(&layers, &[language]), (0.2, Some(Origin::Defaults)));
         layers.bench_entries.push(entry("bench_*", "alpha", "0.3"));
         assert_eq!(alpha(&layers, &[]).0, 0.3);
@@ -207,11 +238,21 @@ mod tests {
     }
 
     #[test]
+    fn the_work_clock_brings_a_minimum_effect_unless_one_is_chosen() {
+        let min_effect = |settings: &[(&str, &str)]| {
+            let flags = settings.iter().map(|(name, text)| Assignment::new(name, text)).collect();
+            Layers { flags, ..Layers::default() }.for_stored(&Identity::named("bench_x")).min_effect
+        };
+        assert_eq!([min_effect(&[]), min_effect(&[("clock", "work")])], [None, Some(0.01)]);
+        assert_eq!(min_effect(&[("clock", "work"), ("min_effect", "off")]), None);
+    }
+
+    #[test]
     fn an_entry_must_apply_to_something() {
         let bench_entries =
             vec![entry("bench_x", "warmup", "1"), entry("bench_y", "alpha", "0.1"), entry("*", "n_seeds", "9")];
         let layers = Layers { bench_entries, ..Layers::default() };
-        let problems = layers.unused_entries(&[(&Identity::stored("bench_x"), Kind::Scored)]);
+        let problems = layers.unused_entries(&[(&Identity::named("bench_x"), Kind::Scored)]);
         assert_eq!(
             problems.iter().map(|problem| &problem.failure.cause).collect_vec(),
             [

@@ -2,6 +2,7 @@
 
 mod expectation;
 mod layers;
+mod metrics;
 pub mod parse;
 mod value;
 
@@ -11,33 +12,37 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 pub use self::expectation::{Bound, Condition, Expectation};
-pub use self::layers::{Assignment, BenchEntry, CheckedDeclared, Declared, Layers, Origin, Origins};
-use self::parse::{alpha, duration, not_negative, number, optional, switch, whole};
+pub use self::layers::{Assignment, BenchEntry, CheckedDeclared, Declared, Layers, Origin, Origins, Table};
+pub use self::metrics::{Better, MetricRule, MetricRules};
+use self::parse::{alpha, duration, not_negative, number, optional, percent, share, switch, whole};
 pub use self::value::SettingValue;
 use crate::model::{Kind, limits};
 
 /// The Python pybench's default, which catches a drop of half a deviation four times in five.
 pub const DEFAULT_SEEDS: usize = 30;
 /// The usual level of significance.
-const DEFAULT_ALPHA: f64 = 0.05;
+pub const DEFAULT_ALPHA: f64 = 0.05;
 /// Long enough for a real training run, and short enough that a hang does not hold up CI for hours.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+/// A search against the clock does a little more or less after any edit, which must not count.
+const WORK_CLOCK_MIN_EFFECT: f64 = 0.01;
 /// Iterations reach a guest as a 32-bit number.
 const MOST_ITERATIONS: usize = 1_000_000_000;
 /// All samples are kept, and written to reports.
 const MOST_SAMPLES: usize = 100_000;
 
-/// Defines a struct of settings from lines of `name: type = default, reader;`.
+/// Defines a struct of settings from lines of `name: type = default, reader;`, and other fields after `and`.
 macro_rules! settings {
-    ($settings:ident { $($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, $read:expr;)* }) => {
+    ($settings:ident { $($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, $read:expr;)* } $(and $field:ident: $field_type:ty)?) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         pub struct $settings {
             $($(#[$doc])* pub $name: $type,)*
+            $(pub $field: $field_type,)?
         }
 
         impl Default for $settings {
             fn default() -> Self {
-                Self { $($name: $default,)* }
+                Self { $($name: $default,)* $($field: Default::default(),)? }
             }
         }
 
@@ -58,7 +63,7 @@ macro_rules! settings {
             }
 
             pub fn values(&self) -> Vec<(&'static str, SettingValue)> {
-                vec![$((stringify!($name), self.$name.clone().into())),*]
+                vec![$((stringify!($name), SettingValue::of(stringify!($name), self.$name.clone()))),*]
             }
         }
     };
@@ -69,7 +74,25 @@ fn timeout(text: &str) -> Result<Duration> {
 }
 
 fn min_effect(text: &str) -> Result<Option<f64>> {
-    optional(text, not_negative)
+    optional(text, share)
+}
+
+/// What the clock that a scored benchmark reads measures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ClockSetting {
+    /// Nothing, so no result may depend on it.
+    #[default]
+    Virtual,
+    /// Fuel, at about a real core's pace.
+    Work,
+}
+
+fn clock(text: &str) -> Result<ClockSetting> {
+    match text {
+        "work" => Ok(ClockSetting::Work),
+        "virtual" | "off" | "none" => Ok(ClockSetting::Virtual),
+        _ => bail!("it must be \"work\" or \"virtual\""),
+    }
 }
 
 settings!(ScoredSettings {
@@ -79,7 +102,8 @@ settings!(ScoredSettings {
     min_effect: Option<f64> = None, min_effect;
     workers: Option<usize> = None, |text| optional(text, |text| whole(text, 1, limits::SEEDS));
     timeout: Duration = DEFAULT_TIMEOUT, timeout;
-});
+    clock: ClockSetting = ClockSetting::Virtual, clock;
+} and metrics: MetricRules);
 
 // The defaults for time are those of golds-gym.
 settings!(TimedSettings {
@@ -89,12 +113,12 @@ settings!(TimedSettings {
     robust: bool = false, switch;
     trim_percent: f64 = 10.0, |text| number(text, |x| (0.0..50.0).contains(&x), "from 0 to below 50");
     outlier_threshold: f64 = 3.0, |text| number(text, |x| x > 0.0, "above 0");
-    tolerance_percent: f64 = 15.0, not_negative;
+    tolerance_percent: f64 = 15.0, percent;
     absolute_tolerance_ms: Option<f64> = Some(0.01), |text| optional(text, not_negative);
     /// Fuel is exact, so this only has to cover what unrelated edits do to a build.
-    fuel_tolerance_percent: f64 = 1.0, not_negative;
-    memory_tolerance_percent: f64 = 5.0, not_negative;
-    variance_tolerance_percent: f64 = 50.0, not_negative;
+    fuel_tolerance_percent: f64 = 1.0, percent;
+    memory_tolerance_percent: f64 = 5.0, percent;
+    variance_tolerance_percent: f64 = 50.0, percent;
     expect: Option<Expectation> = None, |text| optional(text, str::parse);
     alpha: f64 = DEFAULT_ALPHA, alpha;
     min_effect: Option<f64> = None, min_effect;
@@ -190,8 +214,9 @@ mod tests {
             let mut original = Settings::default_of(kind);
             for (name, text) in [
                 ("timeout", "1.5"),
-                ("min_effect", "1e-7"),
+                ("min_effect", "250%"),
                 ("n_seeds", "7"),
+                ("clock", "work"),
                 ("absolute_tolerance_ms", "off"),
                 ("expect", "fuel within 2%"),
             ] {
@@ -204,6 +229,21 @@ mod tests {
             assert_eq!(copy, original);
             assert_ne!(copy, Settings::default_of(kind));
         }
+    }
+
+    #[test]
+    fn an_effect_is_a_share_or_a_percentage_and_never_a_guess() {
+        assert_eq!(["0.05", "5%", "5 %", "150%"].map(|text| share(text).unwrap()), [0.05, 0.05, 0.05, 1.5]);
+        for text in ["1", "5", "-1%", "%"] {
+            assert!(share(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_switch_takes_the_usual_words_and_no_others() {
+        assert_eq!(["1", "true", "Yes", "ON"].map(|text| switch(text).unwrap()), [true; 4]);
+        assert_eq!(["0", "FALSE", "no", "off"].map(|text| switch(text).unwrap()), [false; 4]);
+        assert!(switch("2").is_err() && switch("nope").is_err());
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 
 /// Lets `off` stand for no value.
 pub fn optional<T>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
@@ -29,7 +29,26 @@ pub fn whole(text: &str, low: usize, high: usize) -> Result<usize> {
 }
 
 pub fn switch(text: &str) -> Result<bool> {
-    text.parse().ok().context("it must be true or false")
+    match text.to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => bail!("it must be true or false (or 1, yes, on; 0, no, off)"),
+    }
+}
+
+/// A number of percent, with or without its sign.
+pub fn percent(text: &str) -> Result<f64> {
+    not_negative(text.strip_suffix('%').unwrap_or(text).trim_end())
+}
+
+/// `0.05` or `5%`. A bare `5` is far more often a slip than 500%, and would switch the gate off.
+pub fn share(text: &str) -> Result<f64> {
+    if text.ends_with('%') {
+        return Ok(percent(text)? / 100.0);
+    }
+    let share = not_negative(text)?;
+    ensure!(share < 1.0, "that would ignore changes of up to {}%. Write `{text}%`, or a share below 1", 100.0 * share);
+    Ok(share)
 }
 
 /// A bare number is seconds.

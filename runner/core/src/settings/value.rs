@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Expectation;
+use super::{ClockSetting, Expectation};
 
 /// Printed, it reads back as the same setting.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -16,6 +16,16 @@ pub enum SettingValue {
     Whole(usize),
     Number(f64),
     Text(String),
+}
+
+impl SettingValue {
+    pub fn of(setting: &str, value: impl Into<Self>) -> Self {
+        match value.into() {
+            // As a bare number it would be refused.
+            Self::Number(share) if setting == "min_effect" && share >= 1.0 => Self::Text(format!("{}%", 100.0 * share)),
+            value => value,
+        }
+    }
 }
 
 impl fmt::Display for SettingValue {
@@ -51,6 +61,12 @@ impl From<f64> for SettingValue {
 impl From<Duration> for SettingValue {
     fn from(value: Duration) -> Self {
         Self::Text(humantime::format_duration(value).to_string())
+    }
+}
+
+impl From<ClockSetting> for SettingValue {
+    fn from(value: ClockSetting) -> Self {
+        if value == ClockSetting::Work { Self::Text("work".to_owned()) } else { Self::Off }
     }
 }
 

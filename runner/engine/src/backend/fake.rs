@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use blake3::Hash;
 use pybench_core::model::{Counts, Declaration, Failure, Fault, Rows, SeedResults, Slot};
+use pybench_core::settings::ClockSetting;
 
-use super::{Backend, Batch, Call, Capabilities, Clock, KeptInstance, Pace, Program, Replayed, Worker};
+use super::{Backend, Batch, Call, Capabilities, KeptInstance, Pace, Program, Replayed, Replaying, Scoring, Worker};
 
 /// How fast the machine is for as long as one instance lasts.
 #[derive(Clone, Copy)]
@@ -19,7 +20,7 @@ pub struct Spell {
 pub struct Fake {
     pub capabilities: Capabilities,
     /// A seed's one score, or why it crashes.
-    pub score: fn(u32, Clock) -> Result<f64, &'static str>,
+    pub score: fn(u32) -> Result<f64, &'static str>,
     /// One for each fresh instance; the last one stays.
     pub spells: Mutex<VecDeque<Spell>>,
     pub log: Mutex<Log>,
@@ -38,7 +39,7 @@ impl Default for Fake {
     fn default() -> Self {
         Self {
             capabilities: Capabilities { is_reproducible: true, counts: true },
-            score: |seed, _| Ok(seed.into()),
+            score: |seed| Ok(seed.into()),
             spells: Mutex::default(),
             log: Mutex::default(),
         }
@@ -47,7 +48,7 @@ impl Default for Fake {
 
 impl Fake {
     pub fn program(self: &Arc<Self>) -> Program {
-        Program { backend: self.clone(), hash: blake3::hash(b"fake") }
+        Program { backend: self.clone(), hash: blake3::hash(b"fake"), project: std::path::Path::new("").into() }
     }
 
     /// Stays busy for a moment, so that workers that can overlap do.
@@ -86,27 +87,24 @@ struct FakeWorker<'a> {
 }
 
 impl Worker for FakeWorker<'_> {
-    fn declare(&mut self, _: Hash, _: Duration) -> Result<Vec<Declaration>, Failure> {
+    fn declare(&mut self, _: &Program, _: Duration) -> Result<Vec<Declaration>, Failure> {
         Ok(Vec::new())
     }
 
-    fn score(&mut self, _: Call, seeds: &[u32], clock: Clock) -> SeedResults {
+    fn score(&mut self, _: Call, seeds: &[u32], _: ClockSetting) -> Scoring {
         self.fake.work();
         let (mut results, slots) = (SeedResults::default(), Arc::new(vec![Slot { step: 0, metric: "score".into() }]));
         for &seed in seeds {
             self.fake.log.lock().unwrap().seeds.push(seed);
-            let read_clock = (self.fake.score)(seed, Clock::Usual) != (self.fake.score)(seed, Clock::Fast);
-            match (self.fake.score)(seed, clock) {
-                Ok(score) => {
-                    results.add_rows(Rows { slots: slots.clone(), seeds: vec![seed], values: vec![score], read_clock })
-                }
+            match (self.fake.score)(seed) {
+                Ok(score) => results.add_rows(Rows { slots: slots.clone(), seeds: vec![seed], values: vec![score] }),
                 Err(cause) => {
                     results.failures.push(Failure::new(Fault::Crashed, cause).at(seed));
                     break;
                 }
             }
         }
-        results
+        Scoring { results, ..Scoring::default() }
     }
 
     fn count(&mut self, _: Call) -> Result<Counts, Failure> {
@@ -127,7 +125,7 @@ impl Worker for FakeWorker<'_> {
         Ok(Batch { measured, total: measured, reference_loop: spell.reference_loop })
     }
 
-    fn replay(&mut self, call: Call, seed: Option<u32>, _: bool, _: &mut dyn FnMut(&[u8])) -> Replayed {
-        Replayed { results: self.score(call, seed.as_slice(), Clock::Usual), profile: None }
+    fn replay(&mut self, call: Call, how: Replaying, _: &mut dyn FnMut(&[u8])) -> Replayed {
+        Replayed { results: self.score(call, how.seed.as_slice(), how.clock).results, profile: None }
     }
 }

@@ -2,15 +2,22 @@
 
 #[cfg(test)]
 pub mod fake;
+mod masking;
+mod probe;
 pub mod wasm;
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use blake3::Hash;
 use pybench_core::model::{Counts, Declaration, Entry, Failure, SeedResults};
+use pybench_core::settings::ClockSetting;
 use serde::{Deserialize, Serialize};
+
+pub use self::probe::Probe;
 
 /// Something that defines benchmarks, as a backend has taken it on.
 #[derive(Clone)]
@@ -18,6 +25,8 @@ pub struct Program {
     pub backend: Arc<dyn Backend>,
     /// Covers its code and sources, and is the name by which the backend knows it.
     pub hash: Hash,
+    /// The root of the project, or of the copy of a revision that it was built from.
+    pub project: Arc<Path>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,30 +49,38 @@ pub trait Backend: Send + Sync {
 
 /// Does one thing at a time.
 pub trait Worker {
-    fn declare(&mut self, program: Hash, timeout: Duration) -> Result<Vec<Declaration>, Failure>;
+    fn declare(&mut self, program: &Program, timeout: Duration) -> Result<Vec<Declaration>, Failure>;
     /// Scores each seed, up to the first that fails.
-    fn score(&mut self, call: Call, seeds: &[u32], clock: Clock) -> SeedResults;
+    fn score(&mut self, call: Call, seeds: &[u32], clock: ClockSetting) -> Scoring;
     fn count(&mut self, call: Call) -> Result<Counts, Failure>;
     /// Times a batch on one of the instances that this worker keeps.
     fn time(&mut self, call: Call, instance: KeptInstance, pace: Pace) -> Result<Batch, Failure>;
     /// Runs one seed, or a timed benchmark for a moment, with its output live.
-    fn replay(&mut self, call: Call, seed: Option<u32>, profile: bool, on_output: &mut dyn FnMut(&[u8])) -> Replayed;
+    fn replay(&mut self, call: Call, how: Replaying, on_output: &mut dyn FnMut(&[u8])) -> Replayed;
 }
 
 /// A benchmark to run, and for how long at most.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
-    pub program: Hash,
+    pub program: &'a Program,
     pub entry: &'a Entry,
     pub timeout: Duration,
 }
 
-/// How the clock that a scored benchmark reads moves.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Clock {
-    Usual,
-    /// Far faster, to show which results depend on it.
-    Fast,
+/// What some seeds gave.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Scoring {
+    pub results: SeedResults,
+    /// The results hold only while the project has none of these.
+    pub probes: BTreeSet<Probe>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Replaying {
+    /// `None` for a timed benchmark.
+    pub seed: Option<u32>,
+    pub clock: ClockSetting,
+    pub profiles: bool,
 }
 
 /// A worker keeps two instances, so that two builds can be timed in turns.

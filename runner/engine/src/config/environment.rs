@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use pybench_core::settings::parse;
 
 use crate::{files, platform};
 
@@ -45,7 +46,14 @@ impl Environment {
         self.raw(name).filter(|value| !value.is_empty()).map(|value| self.folder.join(value))
     }
 
-    pub fn switch(&self, names: &[&str]) -> bool {
-        self.text(names).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+    /// One of ours, which is off unless set.
+    pub fn switch(&self, names: &[&str]) -> Result<bool> {
+        let first = names.iter().find_map(|name| Some((name, self.text(&[name])?)));
+        first.map_or(Ok(false), |(name, value)| parse::switch(value.trim()).with_context(|| format!("{name}={value}")))
+    }
+
+    /// One that a CI service sets, perhaps to its own name.
+    pub fn is_marked(&self, name: &str) -> bool {
+        self.text(&[name]).is_some_and(|value| parse::switch(value.trim()).unwrap_or(true))
     }
 }

@@ -2,8 +2,11 @@
 
 mod environment;
 mod grants;
+mod mount;
+mod outputs;
 mod project;
 mod project_file;
+mod secrets;
 
 use std::path::PathBuf;
 
@@ -15,9 +18,11 @@ use pybench_core::policy::Mode;
 use pybench_core::settings::{Assignment, Layers};
 
 pub use self::environment::Environment;
-pub use self::grants::{Grants, Mount};
+pub use self::grants::Grants;
+pub use self::mount::Mount;
 pub use self::project::Project;
 use self::project_file::ProjectFile;
+pub(crate) use self::secrets::Secrets;
 
 /// Holds the interpreters' compiled code and a great many results, and is small beside a Cargo build folder.
 const DEFAULT_CACHE_BOUND: ByteSize = ByteSize::gib(2);
@@ -37,6 +42,8 @@ pub struct Flags {
     pub max_memory: Option<u64>,
     pub no_cache: bool,
     pub slurm: Option<Slurm>,
+    /// The paths that the command will read, which no output may overwrite.
+    pub inputs: Vec<PathBuf>,
     /// Files that the command will write.
     pub outputs: Vec<PathBuf>,
 }
@@ -84,9 +91,11 @@ impl Config {
         let file = ProjectFile::load(&root)?;
         let project = Project::new(root, flags, &file, &environment);
         let outputs: Vec<PathBuf> = flags.outputs.iter().map(|path| environment.resolve(path)).collect();
-        project.protect_baseline(&outputs)?;
+        let grants = Grants::resolve(flags, &file, &project.root, &environment)?;
+        let inputs: Vec<PathBuf> = flags.inputs.iter().map(|path| environment.resolve(path)).collect();
+        outputs::check(&outputs, &inputs, &project, &grants)?;
         Ok(Self {
-            grants: Grants::resolve(flags, &file, &environment)?,
+            grants,
             layers: Layers {
                 defaults: file.defaults,
                 bench_entries: file.bench_entries,
@@ -99,9 +108,9 @@ impl Config {
             slurm: flags.slurm.clone(),
             cache: CacheConfig::resolve(&environment)?,
             architecture: environment.text(&["PYBENCH_ARCH", "GOLDS_GYM_ARCH"]),
-            skips_timed: environment.switch(&["PYBENCH_SKIP", "GOLDS_GYM_SKIP"]),
-            is_ci: environment.switch(&["CI"]),
-            accepts_goldens: environment.switch(&["PYBENCH_ACCEPT", "GOLDS_GYM_ACCEPT"]),
+            skips_timed: environment.switch(&["PYBENCH_SKIP", "GOLDS_GYM_SKIP"])?,
+            is_ci: environment.is_marked("CI"),
+            accepts_goldens: environment.switch(&["PYBENCH_ACCEPT", "GOLDS_GYM_ACCEPT"])?,
             outputs,
             sandbox_flags: flags.sandbox_words(),
             store_flags: flags.store_words(),
@@ -115,6 +124,13 @@ impl Config {
             true => Mode::Check { ignores_accept: self.accepts_goldens },
             false => Mode::Run { accepts_goldens: self.accepts_goldens },
         }
+    }
+
+    /// What pybench itself writes, which is no change to the user's files.
+    pub(crate) fn own_files(&self) -> Vec<PathBuf> {
+        let Self { project, outputs, cache, .. } = self;
+        let stores = [&project.root.join(".pybench"), &project.baseline, &project.golden_folder, &cache.root];
+        stores.into_iter().chain(outputs).map(|path| crate::files::resolved(path)).collect()
     }
 
     pub(crate) fn parallelism(&self) -> usize {

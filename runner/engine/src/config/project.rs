@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-
 use super::project_file::FILE_NAME;
 use super::{Environment, Flags, ProjectFile};
 use crate::files;
@@ -40,15 +38,5 @@ impl Project {
     pub(crate) fn is_covered_by(&self, paths: &[PathBuf]) -> bool {
         let covers = |default: PathBuf| paths.iter().any(|path| default.starts_with(files::resolved(path)));
         self.default_paths.iter().map(|default| files::resolved(default)).all(covers)
-    }
-
-    /// Refuses to write a report or scores over the baseline.
-    pub(super) fn protect_baseline(&self, outputs: &[PathBuf]) -> Result<()> {
-        ensure!(
-            !outputs.contains(&files::resolved(&self.baseline)),
-            "{} is the baseline, which only `pybench update` overwrites",
-            files::shown(&self.baseline).display()
-        );
-        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use pybench_core::model::NamePattern;
-use pybench_core::settings::{Assignment, BenchEntry, is_near_miss};
+use pybench_core::settings::{Assignment, BenchEntry, Better, Table, is_near_miss};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -13,6 +13,7 @@ use super::Mount;
 use crate::files;
 
 pub const FILE_NAME: &str = "pybench.toml";
+const METRIC_EXAMPLE: &str = r#"metrics = { loss = { better = "lower" } }"#;
 const KEYS: [&str; 5] = ["paths", "dirs", "env", "defaults", "bench"];
 
 #[derive(Default)]
@@ -20,13 +21,14 @@ pub struct ProjectFile {
     pub paths: Option<Vec<PathBuf>>,
     pub mounts: Vec<Mount>,
     pub variables: Vec<(String, String)>,
-    pub defaults: Vec<Assignment>,
+    pub defaults: Table,
     pub bench_entries: Vec<BenchEntry>,
 }
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
 /// One `key = value` of a table.
+#[derive(Clone, Copy)]
 struct Item<'a> {
     key: &'a str,
     value: &'a Value<'a>,
@@ -85,7 +87,7 @@ impl Reader<'_> {
                 "paths" => file.paths = Some(self.paths(&item)?),
                 "dirs" => file.mounts = self.mounts(&item)?,
                 "env" => file.variables = self.variables(&item)?,
-                "defaults" => file.defaults = self.assignments(&item)?,
+                "defaults" => file.defaults = self.settings(&item)?,
                 "bench" => file.bench_entries = self.bench_entries(&item)?,
                 key => return Err(self.fault(item.offset, unknown_key(key))),
             }
@@ -125,7 +127,7 @@ impl Reader<'_> {
     fn mounts(&self, item: &Item) -> Result<Vec<Mount>> {
         let mut mounts = Vec::new();
         for (text, offset) in self.texts(item, r#"dirs = ["data"]"#)? {
-            let mount = Mount::parse(text, self.root, format!("{}: `{text}`", self.place(offset)))?;
+            let mount = Mount::parse(text, self.root, self.root, format!("{}: `{text}`", self.place(offset)))?;
             self.check_inside(text, &mount.host, offset, "only the flag --dir can grant that")?;
             mounts.push(mount);
         }
@@ -144,24 +146,41 @@ impl Reader<'_> {
         Ok(variables)
     }
 
-    fn assignments(&self, item: &Item) -> Result<Vec<Assignment>> {
-        let mut assignments = Vec::new();
-        for Item { key, value, offset } in self.table(item, "[defaults] or [bench.NAME], with settings below it")? {
+    fn settings(&self, item: &Item) -> Result<Table> {
+        let mut table = Table::default();
+        for item @ Item { key, value, offset } in
+            self.table(item, "[defaults] or [bench.NAME], with settings below it")?
+        {
+            if key == "metrics" {
+                table.metrics =
+                    self.table(&item, METRIC_EXAMPLE)?.iter().map(|metric| self.metric(metric)).try_collect()?;
+                continue;
+            }
             let cause = || match value.get_ref().is_table() {
                 true => format!("`{key}` is no setting; put quotes round a benchmark's name that has a dot in it"),
                 false => format!("`{key}` must be a single value"),
             };
             let assignment = Assignment::new(key, scalar(value).ok_or_else(|| self.fault(offset, cause()))?);
             assignment.check().map_err(|error| self.fault(offset, error))?;
-            assignments.push(assignment);
+            table.assignments.push(assignment);
         }
-        Ok(assignments)
+        Ok(table)
+    }
+
+    fn metric(&self, metric: &Item) -> Result<(String, Better)> {
+        let [Item { key: "better", value, offset }] = self.table(metric, METRIC_EXAMPLE)?[..] else {
+            bail!(self.fault(metric.offset, format!("a metric has the one key `better`, as in {METRIC_EXAMPLE}")));
+        };
+        let better: Better = scalar(value).unwrap_or_default().parse().map_err(|error| self.fault(offset, error))?;
+        let agrees = Better::by_prefix(metric.key).is_none_or(|own| own == better);
+        ensure!(agrees, self.fault(offset, format!("`better` contradicts the prefix of `{}`", metric.key)));
+        Ok((metric.key.to_owned(), better))
     }
 
     fn bench_entries(&self, item: &Item) -> Result<Vec<BenchEntry>> {
         let entry = |entry: Item| {
-            let assignments = self.assignments(&entry)?;
-            Ok(BenchEntry { pattern: NamePattern::new(entry.key), place: self.place(entry.offset), assignments })
+            let table = self.settings(&entry)?;
+            Ok(BenchEntry { pattern: NamePattern::new(entry.key), place: self.place(entry.offset), table })
         };
         self.table(item, "[bench.NAME]")?.into_iter().map(entry).collect()
     }
@@ -190,7 +209,7 @@ mod tests {
         let file = read("env = { A = 1, B = 'x' }\n[defaults]\nrobust = true\nn_seeds = 1_000\nalpha = 1e-2").unwrap();
         assert_eq!(file.variables, [("A".to_owned(), "1".to_owned()), ("B".to_owned(), "x".to_owned())]);
         let expected = [("robust", "true"), ("n_seeds", "1000"), ("alpha", "1e-2")];
-        assert_eq!(file.defaults, expected.map(|(name, text)| Assignment::new(name, text)));
+        assert_eq!(file.defaults.assignments, expected.map(|(name, text)| Assignment::new(name, text)));
     }
 
     #[test]
@@ -217,6 +236,9 @@ mod tests {
             ("[bench]\nalpha = 0.1", "line 2: `alpha` must be a table"),
             ("[bench.rate0.5]\nalpha = 0.1", "put quotes round"),
             ("[defaults]\nalpha = 0.1\nalpha = 0.2", "line 3: duplicate key"),
+            ("[bench.a.metrics]\nloss = 'lower'", "line 2: `loss` must be a table"),
+            ("[defaults.metrics.loss]\nbetter = 'less'", "line 2: `better` must be"),
+            ("[defaults.metrics.'min:x']\nbetter = 'higher'", "contradicts the prefix"),
             ("paths = [", "line 1: "),
         ] {
             let error = format!("{:#}", read(text).err().unwrap());

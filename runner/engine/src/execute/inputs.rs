@@ -1,13 +1,17 @@
-//! The contents of the `--dir` folders, as part of a cache key.
+//! The contents of the `--dir` folders, as part of a cache key, and whether they change during a run.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::platform::Stamp;
+use super::slurm::WORK_FOLDER_PREFIX;
+use crate::files;
+use crate::platform::{self, Stamp};
 use pybench_core::model::fingerprint;
 
 /// The resolution of change times on file systems that keep whole seconds, and a little over the kernel's tick.
@@ -20,48 +24,81 @@ struct Item {
     folder: usize,
     path: PathBuf,
     kind: std::fs::FileType,
-    stamp: Stamp,
+    /// `None` for a folder, whose own stamp also moves when pybench writes into it.
+    stamp: Option<Stamp>,
+    is_own_stream: bool,
 }
 
 pub struct Inputs {
     folders: Vec<PathBuf>,
+    /// What pybench itself writes.
+    own: Vec<PathBuf>,
     items: Vec<Item>,
-    pub hash: blake3::Hash,
+    /// The first path that was seen to have changed.
+    changed: OnceLock<PathBuf>,
 }
 
 impl Inputs {
-    pub fn read(folders: Vec<PathBuf>) -> Result<Self> {
-        let items = items(&folders)?;
+    /// Notes how the folders stand now.
+    pub fn watch(folders: Vec<PathBuf>, own: Vec<PathBuf>) -> Self {
+        let items = items(&folders);
         // A later write within the same tick of the file system's clock would go unseen.
-        if let Some(newest) = items.iter().map(|item| item.stamp.changed).max() {
+        if let Some(newest) = items.iter().filter_map(|item| Some(item.stamp?.changed)).max() {
             let is_coarse = newest.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
             let tick = if is_coarse { COARSE_TICK } else { FINE_TICK };
             std::thread::sleep(tick.saturating_sub(newest.elapsed().unwrap_or_default()));
         }
-        let entry = |item: &Item| {
-            let name = item.path.strip_prefix(&folders[item.folder])?.as_os_str().as_encoded_bytes().to_vec();
+        Self { folders, own, items, changed: OnceLock::new() }
+    }
+
+    pub fn hash(&self) -> Result<blake3::Hash> {
+        let entry = |item: &&Item| {
+            let name = item.path.strip_prefix(&self.folders[item.folder])?.as_os_str().as_encoded_bytes().to_vec();
             let contents = contents(item).with_context(|| format!("cannot read {}", item.path.display()))?;
             Ok((item.folder, name, item.kind.is_symlink(), contents))
         };
-        let hash = fingerprint(&items.par_iter().map(entry).collect::<Result<Vec<_>>>()?);
-        Ok(Self { folders, items, hash })
+        let items: Vec<&Item> = self.items.iter().filter(|item| !item.is_own_stream).collect();
+        Ok(fingerprint(&items.par_iter().map(entry).collect::<Result<Vec<_>>>()?))
     }
 
-    pub fn are_unchanged(&self) -> bool {
-        items(&self.folders).is_ok_and(|now| now == self.items)
+    /// A path that has changed since the watch began.
+    pub fn change(&self) -> Option<&Path> {
+        if self.changed.get().is_none() {
+            let now = items(&self.folders);
+            let [before, now] = [&self.items, &now].map(|items| items.iter().filter(|item| !self.is_own(item)));
+            let differing =
+                before.zip_longest(now).find(|pair| pair.as_ref().both().is_none_or(|(before, now)| before != now))?;
+            _ = self
+                .changed
+                .set(differing.reduce(|before, now| std::cmp::min_by_key(before, now, |item| &item.path)).path.clone());
+        }
+        self.changed.get().map(PathBuf::as_path)
+    }
+
+    fn is_own(&self, item: &Item) -> bool {
+        let is_within = |own: &PathBuf| item.path.starts_with(own) && !self.folders[item.folder].starts_with(own);
+        item.is_own_stream
+            || self.own.iter().any(|own| is_within(own) || (item.kind.is_dir() && own.starts_with(&item.path)))
     }
 }
 
-fn items(folders: &[PathBuf]) -> Result<Vec<Item>> {
-    let mut items = Vec::new();
+/// Git and pybench's own work folders change by themselves. What cannot be listed here, no guest can list.
+fn items(folders: &[PathBuf]) -> Vec<Item> {
+    let is_data = |entry: &ignore::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        name != ".git" && !name.starts_with(WORK_FOLDER_PREFIX) && !name.starts_with(files::TEMPORARY_PREFIX)
+    };
+    let (mut items, streams) = (Vec::new(), platform::own_streams());
     for (folder, root) in folders.iter().enumerate() {
-        for entry in ignore::WalkBuilder::new(root).standard_filters(false).sort_by_file_name(Ord::cmp).build() {
-            let path = entry?.into_path();
-            let metadata = path.symlink_metadata()?;
-            items.push(Item { folder, path, kind: metadata.file_type(), stamp: Stamp::of(&metadata) });
+        let mut walk = ignore::WalkBuilder::new(root);
+        for entry in walk.standard_filters(false).filter_entry(is_data).sort_by_file_name(Ord::cmp).build().flatten() {
+            let Ok(metadata) = entry.path().symlink_metadata() else { continue };
+            let (kind, is_own_stream) = (metadata.file_type(), streams.contains(&platform::file_id(&metadata)));
+            let stamp = (!kind.is_dir()).then(|| Stamp::of(&metadata));
+            items.push(Item { folder, path: entry.into_path(), kind, stamp, is_own_stream });
         }
     }
-    Ok(items)
+    items
 }
 
 fn contents(item: &Item) -> Result<Option<blake3::Hash>> {

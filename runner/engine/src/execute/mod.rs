@@ -32,7 +32,7 @@ pub type Runnables = HashMap<String, Runnable>;
 
 impl Runnable {
     pub fn call(&self, timeout: Duration) -> Call<'_> {
-        Call { program: self.program.hash, entry: &self.entry, timeout }
+        Call { program: &self.program, entry: &self.entry, timeout }
     }
 }
 

@@ -1,7 +1,9 @@
 //! The result cache: one append-only file of checksummed batches for each benchmark and its inputs.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Write};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -11,7 +13,7 @@ use pybench_core::plan::ScoredJob;
 
 use super::Runnable;
 use super::inputs::Inputs;
-use crate::Stop;
+use crate::backend::Probe;
 use crate::cache::{Cache, Shelf};
 
 /// An interrupted run loses no more than this, or than the wait below.
@@ -21,37 +23,46 @@ const WAIT_PER_CHECK: u32 = 20;
 
 pub struct ResultCache {
     cache: Arc<Cache>,
-    inputs: Inputs,
-    stop: Arc<Stop>,
+    inputs: Arc<Inputs>,
+    inputs_hash: Hash,
     pending: Mutex<Pending>,
 }
+
+type Frame = (Rows, Vec<Probe>);
 
 struct Pending {
     frames: Vec<(Hash, Vec<u8>)>,
     due: Instant,
-    inputs_changed: bool,
 }
 
 impl ResultCache {
-    pub fn new(cache: Arc<Cache>, inputs: Inputs, stop: Arc<Stop>) -> Self {
-        let pending = Pending { frames: Vec::new(), due: Instant::now(), inputs_changed: false };
-        Self { cache, inputs, stop, pending: Mutex::new(pending) }
+    pub fn new(cache: Arc<Cache>, inputs: Arc<Inputs>) -> anyhow::Result<Self> {
+        let pending = Pending { frames: Vec::new(), due: Instant::now() };
+        Ok(Self { cache, inputs_hash: inputs.hash()?, inputs, pending: Mutex::new(pending) })
     }
 
     /// `backend` is the identity of the one that runs it.
     pub fn key(&self, backend: Hash, job: &ScoredJob, Runnable { program, entry }: &Runnable) -> Hash {
-        fingerprint(&(backend, self.inputs.hash, program.hash, &job.name, entry, job.settings.timeout))
+        fingerprint(&(
+            backend,
+            self.inputs_hash,
+            program.hash,
+            &job.name,
+            entry,
+            job.settings.timeout,
+            job.settings.clock,
+        ))
     }
 
     /// All that is cached for a benchmark, of whatever seeds.
-    pub fn load(&self, key: Hash) -> Vec<Rows> {
+    pub fn load(&self, key: Hash, project: &Path) -> Vec<Rows> {
         let mut bytes = Vec::new();
         if let Some(mut file) = self.cache.open_entry(Shelf::Results, key) {
             _ = file.read_to_end(&mut bytes);
         }
         let (mut rest, mut batches) = (&bytes[..], Vec::new());
-        while let Some((rows, after)) = read_frame(key, rest) {
-            batches.push(rows);
+        while let Some(((rows, probes), after)) = read_frame(key, rest) {
+            batches.extend(probes.iter().all(|probe| probe.withheld(project).is_none()).then_some(rows));
             rest = after;
         }
         if !rest.is_empty() {
@@ -66,8 +77,8 @@ impl ResultCache {
     }
 
     /// Keeps a batch, soon enough that an interrupted run loses little.
-    pub fn keep(&self, key: Hash, rows: &Rows) {
-        let body = postcard::to_stdvec(rows).expect("rows are plain data");
+    pub fn keep(&self, key: Hash, rows: &Rows, probes: &BTreeSet<Probe>) {
+        let body = postcard::to_stdvec(&(rows, probes)).expect("rows are plain data");
         let frame =
             [&(body.len() as u64).to_le_bytes()[..], blake3::keyed_hash(key.as_bytes(), &body).as_bytes(), &body]
                 .concat();
@@ -78,20 +89,17 @@ impl ResultCache {
         }
     }
 
-    /// Writes what is pending. False if a `--dir` changed during the run, so that nothing more was kept.
-    pub fn finish(&self) -> bool {
-        let mut pending = self.pending.lock().unwrap();
-        self.write(&mut pending);
-        !pending.inputs_changed
+    pub fn finish(&self) {
+        self.write(&mut self.pending.lock().unwrap());
     }
 
     fn write(&self, pending: &mut Pending) {
         let started = Instant::now();
-        pending.inputs_changed |= !self.inputs.are_unchanged();
+        let inputs_changed = self.inputs.change().is_some();
         pending.due = Instant::now() + LEAST_WAIT.max(started.elapsed() * WAIT_PER_CHECK);
         let frames = std::mem::take(&mut pending.frames);
         // A stop clears the scratch folder away, under seeds that are still running.
-        if pending.inputs_changed || frames.is_empty() || self.stop.is_requested() {
+        if inputs_changed || frames.is_empty() || self.cache.stop.is_requested() {
             return;
         }
         _ = std::fs::create_dir_all(self.cache.shelf(Shelf::Results));
@@ -103,7 +111,7 @@ impl ResultCache {
     }
 }
 
-fn read_frame(key: Hash, bytes: &[u8]) -> Option<(Rows, &[u8])> {
+fn read_frame(key: Hash, bytes: &[u8]) -> Option<(Frame, &[u8])> {
     let (length, rest) = bytes.split_first_chunk()?;
     let (checksum, rest) = rest.split_first_chunk::<OUT_LEN>()?;
     let (body, rest) = rest.split_at_checked(usize::try_from(u64::from_le_bytes(*length)).ok()?)?;

@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use blake3::Hash;
 use itertools::Itertools;
-use pybench_core::model::{Failure, Fault, SeedResults, Slot, limits};
+use pybench_core::model::{Failure, Fault, SeedResults, limits};
 use pybench_core::plan::ScoredJob;
 use rayon::prelude::*;
 
 use super::queue::{Queue, Waiting};
+use super::result_cache::ResultCache;
 use super::{Executor, Runnable, Runnables};
-use crate::backend::{Backend, Clock};
+use crate::backend::{Backend, Scoring};
 
 /// A job, and what it has given so far.
 struct Underway<'a> {
@@ -31,9 +32,7 @@ impl Executor {
             let own = jobs.iter().filter(|job| Arc::ptr_eq(backend_of(job), backend)).collect_vec();
             results.extend(self.score_on(&**backend, &own, runnables));
         }
-        if self.result_cache.as_ref().is_some_and(|cache| !cache.finish()) {
-            self.observer.note("a --dir folder changed during the run, so these results were not cached");
-        }
+        self.result_cache.iter().for_each(ResultCache::finish);
         results
     }
 
@@ -62,12 +61,9 @@ impl Executor {
                 scope.spawn(|| self.work_through(backend, &queue, &jobs));
             }
         });
-        let finish = |Underway { job, runnable, results, .. }| {
-            let results = results.into_inner().unwrap();
-            let clock_slots = clock_slots(job, runnable, &results).unwrap_or_default();
-            (job.name.clone(), SeedResults { clock_slots, ..results })
-        };
-        jobs.into_iter().map(finish).collect()
+        jobs.into_iter()
+            .map(|Underway { job, results, .. }| (job.name.clone(), results.into_inner().unwrap()))
+            .collect()
     }
 
     /// Starts a job with what the result cache has for it.
@@ -75,7 +71,7 @@ impl Executor {
         let (mut results, mut cache_key) = (SeedResults::default(), None);
         if let Some((cache, backend)) = self.result_cache.as_ref().zip(backend) {
             let key = *cache_key.insert(cache.key(backend, job, runnable));
-            cache.load(key).into_iter().for_each(|rows| results.add_rows(rows));
+            cache.load(key, &runnable.program.project).into_iter().for_each(|rows| results.add_rows(rows));
             results.keep_only(&job.seeds);
             results.cached = results.rows.iter().map(|rows| rows.seeds.len()).sum();
             self.observer.advance(results.cached);
@@ -88,7 +84,8 @@ impl Executor {
         let take = || queue.lock().unwrap().take();
         while let Some(taken) = take() {
             let (Underway { job, runnable, cache_key, results }, started) = (&jobs[taken.job], Instant::now());
-            let mut batch = worker.score(runnable.call(job.settings.timeout), &taken.seeds, Clock::Usual);
+            let Scoring { results: mut batch, probes } =
+                worker.score(runnable.call(job.settings.timeout), &taken.seeds, job.settings.clock);
             let seed_time = started.elapsed() / taken.seeds.len() as u32;
             // The first rows already show whether all of them would be too many.
             if let Some(Err(error)) =
@@ -102,24 +99,10 @@ impl Executor {
                 if batch.failures.is_empty() { 0 } else { queue.cancel(taken.job) }
             };
             if let Some((cache, key)) = self.result_cache.as_ref().zip(*cache_key) {
-                batch.rows.iter().for_each(|rows| cache.keep(key, rows));
+                batch.rows.iter().for_each(|rows| cache.keep(key, rows, &probes));
             }
             results.lock().unwrap().absorb(batch);
             self.observer.advance(taken.seeds.len() + cancelled);
         }
     }
-}
-
-/// The constant slots that change when the first seed is rerun with a faster clock.
-fn clock_slots(job: &ScoredJob, runnable: &Runnable, results: &SeedResults) -> Option<Vec<Slot>> {
-    (job.checks_clock && results.rows.iter().any(|rows| rows.read_clock)).then_some(())?;
-    let scores = results.scores(&job.seeds).ok()?;
-    let constant: Vec<usize> = (0..scores.slots.len()).filter(|&slot| scores.is_constant(slot)).collect();
-    constant.first()?;
-    let (first, mut worker) = (&job.seeds[..1], runnable.program.backend.worker());
-    let rerun = worker.score(runnable.call(job.settings.timeout), first, Clock::Fast).scores(first).ok()?;
-    let changed = |&slot: &usize| {
-        rerun.position(&scores.slots[slot]).is_some_and(|own| rerun.values[own] != scores.column(slot)[0])
-    };
-    Some(constant.into_iter().filter(changed).map(|slot| scores.slots[slot].clone()).collect())
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use pybench_core::model::{Cost, Entry, Fault, SeedResults, Timing};
+use pybench_core::model::{Cost, Entry, SeedResults, Timing};
 use pybench_core::plan::{Jobs, ScoredJob, TimedJob};
 use pybench_core::settings::{ScoredSettings, TimedSettings};
 
@@ -13,8 +13,8 @@ use super::inputs::Inputs;
 use super::result_cache::ResultCache;
 use super::{Executor, Runnable};
 use crate::Unobserved;
+use crate::backend::Capabilities;
 use crate::backend::fake::{Fake, Spell};
-use crate::backend::{Capabilities, Clock};
 use crate::cache::Cache;
 use crate::config::CacheConfig;
 
@@ -32,7 +32,7 @@ fn executor(parallelism: usize) -> Executor {
 
 fn caching(folder: &tempfile::TempDir) -> Executor {
     let cache = Cache::new(&CacheConfig { root: folder.path().into(), bound: ByteSize::gib(1) }, Arc::default());
-    let result_cache = ResultCache::new(Arc::new(cache), Inputs::read(Vec::new()).unwrap(), Arc::default());
+    let result_cache = ResultCache::new(Arc::new(cache), Arc::new(Inputs::watch(Vec::new(), Vec::new()))).unwrap();
     Executor { result_cache: Some(result_cache), ..executor(2) }
 }
 
@@ -42,7 +42,7 @@ fn runnable(fake: &Arc<Fake>) -> Runnable {
 
 fn score(executor: &Executor, fake: &Arc<Fake>, seeds: u32, workers: Option<usize>) -> SeedResults {
     let settings = ScoredSettings { workers, ..ScoredSettings::default() };
-    let job = ScoredJob { name: NAME.into(), settings, seeds: (0..seeds).collect(), checks_clock: true };
+    let job = ScoredJob { name: NAME.into(), settings, seeds: (0..seeds).collect() };
     let jobs = Jobs { scored: vec![job], timed: Vec::new() };
     executor.run(&jobs, &[(NAME.into(), runnable(fake))].into(), &HashMap::new()).scored.remove(NAME).unwrap()
 }
@@ -58,7 +58,7 @@ fn each_seed_runs_once_and_a_cap_on_workers_holds() {
 
 #[test]
 fn a_crash_cancels_the_seeds_that_wait() {
-    let fake = Arc::new(Fake { score: |seed, _| if seed == 3 { Err("boom") } else { Ok(0.0) }, ..Fake::default() });
+    let fake = Arc::new(Fake { score: |seed| if seed == 3 { Err("boom") } else { Ok(0.0) }, ..Fake::default() });
     let failure = score(&executor(1), &fake, 1000, None).scores(&[0, 3, 999]).unwrap_err();
     assert_eq!((failure.seed, fake.log.lock().unwrap().seeds.len()), (Some(3), 4));
 }
@@ -72,12 +72,6 @@ fn only_a_reproducible_backend_is_cached() {
         assert_eq!(score(&caching(&folder), &fake, 15, None).cached, cached);
         assert_eq!(fake.log.lock().unwrap().seeds.len(), 25 - cached);
     }
-}
-
-#[test]
-fn a_score_that_follows_the_clock_is_unusable() {
-    let fake = Arc::new(Fake { score: |_, clock| Ok(f64::from(clock == Clock::Fast)), ..Fake::default() });
-    assert_eq!(score(&executor(1), &fake, 3, None).usable_scores(&[0, 1, 2]).unwrap_err().fault, Fault::VirtualClock);
 }
 
 /// Takes the microseconds of an iteration and of the reference loop, for each instance in turn.
@@ -104,6 +98,15 @@ fn against_100_microseconds(spells: &[(u64, u64)]) -> (f64, usize) {
     let (golden, fake) = (time(&machine(&[(100, 50)]), None).cost, machine(spells));
     let kept = time(&fake, Some(golden)).cost.time.unwrap().mean;
     ((kept * 1e3).round(), fake.log.lock().unwrap().fresh_instances)
+}
+
+#[test]
+fn fuel_is_counted_on_no_more_workers_than_are_allowed() {
+    let (fake, names) = (machine(&[(10, 50)]), ["a", "b", "c", "d"].map(str::to_owned));
+    let timed = names.iter().map(|name| TimedJob { name: name.clone(), ..timed_job() }).collect();
+    let runnables = names.map(|name| (name, runnable(&fake))).into();
+    executor(1).run(&Jobs { scored: Vec::new(), timed }, &runnables, &HashMap::new());
+    assert_eq!(fake.log.lock().unwrap().most_busy_workers, 1);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Measures time, fuel and memory.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use pybench_core::judge::timed::{COMPARE_ROUNDS, time_ratio};
@@ -10,7 +12,6 @@ use pybench_core::settings::TimedSettings;
 use pybench_core::stats::{mean_std, time_stats};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rayon::prelude::*;
 
 use super::{Executor, Runnable, Runnables};
 use crate::backend::{Batch, Call, KeptInstance, Pace, Worker};
@@ -97,9 +98,10 @@ impl Executor {
         runnables: &Runnables,
         goldens: &HashMap<String, Cost>,
     ) -> BTreeMap<String, Result<Timing, Failure>> {
-        let counted: Vec<_> = jobs.par_iter().map(|job| (job, count(&runnables[&job.name], &job.settings))).collect();
+        let counted =
+            self.count_each(&jobs.iter().map(|job| (&runnables[&job.name], &job.settings)).collect::<Vec<_>>());
         let (mut timings, mut patience) = (BTreeMap::new(), Patience::default());
-        for (job, counts) in counted {
+        for (job, counts) in jobs.iter().zip(counted) {
             let golden = goldens.get(&job.name).filter(|_| !job.replaces_golden);
             let retakes = Retakes::new(&job.settings, golden);
             let timing =
@@ -108,6 +110,20 @@ impl Executor {
             self.observer.advance(1);
         }
         timings
+    }
+
+    fn count_each(&self, benchmarks: &[(&Runnable, &TimedSettings)]) -> Vec<Result<Option<Counts>, Failure>> {
+        let (next, counted) = (AtomicUsize::new(0), vec![OnceLock::new(); benchmarks.len()]);
+        let work = || {
+            let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            for (position, (runnable, settings)) in
+                turns.map_while(|position| Some((position, benchmarks.get(position)?)))
+            {
+                _ = counted[position].set(count(runnable, settings));
+            }
+        };
+        std::thread::scope(|scope| (0..self.parallelism.min(benchmarks.len())).for_each(|_| _ = scope.spawn(work)));
+        counted.into_iter().map(|counts| counts.into_inner().expect("each had its turn")).collect()
     }
 
     /// Measures until `retakes` is content.
@@ -142,7 +158,8 @@ impl Executor {
     pub fn time_in_turns(&self, job: &TimedJob, old: &Runnable, new: &Runnable) -> Result<InTurns, Failure> {
         let settings = &job.settings;
         self.observer.status(&format!("timing {}", job.name));
-        let (old_counts, new_counts) = rayon::join(|| count(old, settings), || count(new, settings));
+        let mut counted = self.count_each(&[(old, settings), (new, settings)]);
+        let (new_counts, old_counts) = (counted.remove(1), counted.remove(0));
         let (old_counts, new_counts) = (old_counts.map_err(Failure::in_old)?, new_counts?);
         let worker = &mut *new.program.backend.worker();
         let mut turns = Turns {

@@ -21,7 +21,7 @@ sparse! {
     struct Benchmark {
         name: &'a str, kind: Kind, status: &'a str, source: &'a Path, error: String, error_code: Fault, seed: u32,
         cached: bool, cached_seeds: usize, seeds: &'a [u32],
-        p: f64, adjusted_p: f64, meta_p: f64, collapsed_seeds: &'a [u32], worst_seeds: Vec<u32>, n_flagged: usize, n_slots: usize,
+        p: f64, adjusted_p: f64, meta_p: f64, alpha: f64, collapsed_seeds: &'a [u32], worst_seeds: Vec<u32>, n_flagged: usize, n_slots: usize,
         slots: Vec<Figures<'a>>,
         fuel: u64, peak_memory: u64, time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value,
         timestamp: &'a str, git_commit: &'a str, git_dirty: bool, history: Vec<Past<'a>>,
@@ -56,7 +56,13 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
         name: Some(&outcome.id.name),
         kind: outcome.kind,
         status: (!is_stored).then(|| outcome.status.label()),
-        source: outcome.id.home.as_ref().map(|home| &*home.path).filter(|path| path.to_str().is_some()),
+        source: outcome
+            .id
+            .home
+            .as_ref()
+            .map(|home| &*home.path)
+            .or(outcome.id.label.source.as_ref().map(Path::new))
+            .filter(|path| path.to_str().is_some()),
         error: outcome.error.as_ref().map(|failure| failure.full_text()),
         error_code: outcome.error.as_ref().map(|failure| failure.fault),
         seed: outcome.error.as_ref().and_then(|failure| failure.seed),
@@ -66,6 +72,7 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
         p: verdict.map(|verdict| verdict.p),
         adjusted_p: verdict.map(|verdict| verdict.adjusted_p),
         meta_p: verdict.map(|verdict| verdict.meta_p),
+        alpha: verdict.map(|verdict| verdict.alpha),
         collapsed_seeds: verdict.map(|verdict| &verdict.collapsed_seeds[..]),
         worst_seeds: verdict.map(|verdict| verdict.worst_seeds.iter().map(|change| change.seed).collect()),
         n_flagged: verdict.map(|verdict| verdict.n_flagged()),

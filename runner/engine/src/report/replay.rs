@@ -4,13 +4,14 @@ use super::human::{Page, Style};
 use super::summary::Table;
 use super::text::{digits, inert, percent};
 use pybench_core::model::{Scores, Slot};
+use pybench_core::settings::MetricRules;
 
-pub fn render(name: &str, scores: &Scores, baseline: Option<&Scores>, style: Style) -> String {
+pub fn render(name: &str, scores: &Scores, baseline: Option<&Scores>, metrics: &MetricRules, style: Style) -> String {
     let seed = scores.seeds[0];
     let stored = baseline.and_then(|baseline| Some((baseline, baseline.seed_positions(&[seed])?[0])));
     let row = |(slot, &current): (&Slot, &f64)| {
         let old = stored.and_then(|(baseline, position)| Some(baseline.column(baseline.position(slot)?)[position]));
-        let change = old.map(|old| match (current - old) * slot.sign() {
+        let change = old.map(|old| match (current - old) * metrics.sign(&slot.metric) {
             0.0 => "same".to_owned(),
             gain => {
                 let size = if old == 0.0 { digits(current, 3) } else { percent((current - old) / old.abs()) };

@@ -8,7 +8,7 @@ use pybench_core::model::{
     Check, Detail, Measure, Outcome, PastValue, Report, Scored, Scores, SlotVerdict, Status, Timed, Verdict, curves,
     some_of,
 };
-use pybench_core::settings::Bound;
+use pybench_core::settings::{Bound, DEFAULT_ALPHA};
 use pybench_core::stats::mean_std;
 
 #[derive(Serialize)]
@@ -86,6 +86,10 @@ fn scored_headline(scored: &Scored) -> String {
             )
         }
     };
+    let figure = match scored.verdict.as_ref().filter(|verdict| verdict.alpha != DEFAULT_ALPHA) {
+        Some(verdict) => format!("{figure}, alpha = {}", verdict.alpha),
+        None => figure,
+    };
     match scored.cached_seeds {
         0 => figure,
         cached if cached >= n => format!("{figure} (cached)"),
@@ -134,10 +138,9 @@ pub fn tables(outcome: &Outcome, limit: usize) -> Vec<Table> {
 fn slot_table(verdict: &Verdict, limit: usize) -> Table {
     let row = |slot: &SlotVerdict| {
         // The change is of the value itself, so that a loss that rose reads as a rise.
-        let change = slot.effect_size.map_or_else(
-            || signed(slot.current_mean - slot.baseline_mean),
-            |effect| percent(effect * slot.slot.sign()),
-        );
+        let change = slot
+            .effect_size
+            .map_or_else(|| signed(slot.current_mean - slot.baseline_mean), |effect| percent(effect * slot.sign));
         let mark = if slot.collapsed {
             " collapsed"
         } else if slot.flagged {

@@ -1,4 +1,4 @@
-//! Carries out a proposal's changes. The only place where a baseline or a golden is written.
+//! Carries out a proposal's changes. The only place where scores and costs are stored.
 
 use std::collections::{HashMap, HashSet};
 
@@ -28,11 +28,15 @@ impl Runner {
                 notes.extend(
                     (saved_goldens > 0).then(|| format!("saved the goldens of {}", plural(saved_goldens, "benchmark"))),
                 );
+                let relabelled = changes.relabels.len();
+                notes.extend(
+                    (relabelled > 0).then(|| format!("recorded the source of {}", plural(relabelled, "baseline"))),
+                );
                 for dropped in &changes.drops {
                     if dropped.kind == Kind::Timed {
-                        self.goldens().remove(&dropped.name)?;
+                        self.goldens().remove(&dropped.id.name)?;
                     }
-                    notes.push(format!("dropped {}", dropped.name));
+                    notes.push(format!("dropped {}", dropped.id.name));
                 }
                 if notes.is_empty() {
                     notes.push("no stored file changed".to_owned());
@@ -55,7 +59,9 @@ impl Runner {
             if save.overwrites { Edit::Replace(record) } else { Edit::Add(record) }
         });
         let drops = changes.drops.iter().filter(|dropped| dropped.kind == Kind::Scored);
-        let edits = saves.chain(drops.map(|dropped| Edit::Remove(dropped.name.clone()))).collect_vec();
+        let relabels = changes.relabels.iter().map(|id| Edit::Relabel(id.name.clone(), id.clone()));
+        let edits =
+            saves.chain(relabels).chain(drops.map(|dropped| Edit::Remove(dropped.id.name.clone()))).collect_vec();
         let path = &self.config.project.baseline;
         match baseline::edit(path, &edits) {
             Ok(()) => {
@@ -64,8 +70,8 @@ impl Runner {
                 let (count, shown) = (changes.scores.len(), files::shown(path));
                 Ok((count > 0).then(|| format!("saved {} in {}{dirty}", plural(count, "baseline"), shown.display())))
             }
-            // What was to be dropped has no outcome to carry the error.
-            Err(error) if !changes.drops.is_empty() => Err(error),
+            // What was to be dropped or relabelled has no outcome to carry the error.
+            Err(error) if !changes.drops.is_empty() || !changes.relabels.is_empty() => Err(error),
             Err(error) => {
                 let unsaved: HashSet<&String> = changes.scores.iter().map(|save| &save.id.name).collect();
                 for outcome in outcomes.iter_mut().filter(|outcome| unsaved.contains(&outcome.id.name)) {
@@ -82,7 +88,7 @@ impl Runner {
         let (goldens, mut saved) = (self.goldens(), 0);
         for outcome in outcomes.iter_mut().filter(|outcome| outcome.timed().is_some()) {
             let Some(save) = saves.remove(&outcome.id.name) else { continue };
-            match goldens.save(&save.id.name, &save.cost) {
+            match goldens.save(&save.id, &save.cost) {
                 Ok(()) => {
                     outcome.status = save.status_when_saved.unwrap_or(outcome.status);
                     saved += 1;
@@ -105,7 +111,7 @@ impl Runner {
             Some(SweepRow { point: id.point.as_ref()?, time: cost.time.as_ref()?, counts: cost.counts.as_ref()? })
         });
         let write = || {
-            timed().try_for_each(|(id, cost)| goldens.save_actual(&id.name, cost))?;
+            timed().try_for_each(|(id, cost)| goldens.save_actual(id, cost))?;
             sweep_csv::write(&goldens, rows)
         };
         if goldens.folder.is_dir()

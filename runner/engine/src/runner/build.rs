@@ -10,6 +10,7 @@ use super::Runner;
 use crate::backend::wasm::component;
 use crate::discover::BuiltGuest;
 use crate::files;
+use crate::toolchain::{Build, Pedigree};
 
 /// All of the files, or none.
 pub enum Built {
@@ -19,8 +20,11 @@ pub enum Built {
 
 impl Runner {
     /// `output` is a `.wasm` file for one component, or a folder.
-    pub fn build(&self, paths: &[PathBuf], output: &Path) -> Result<Built> {
-        let (mut guests, problems) = self.discovery(None)?.build(&self.paths(paths));
+    pub fn build(&self, paths: &[PathBuf], output: &Path, includes_private: bool) -> Result<Built> {
+        let (mut discovery, paths) = (self.discovery(None)?, self.paths(paths));
+        discovery.builder.keeps_private_files_out = !includes_private;
+        let (mut guests, problems) = discovery.build(&paths);
+        self.stop.check()?;
         if !problems.is_empty() {
             return Ok(Built::Problems(problems));
         }
@@ -32,10 +36,25 @@ impl Runner {
         } else {
             file_names(&guests).into_iter().map(|name| output.join(name)).collect()
         };
+        for output in outputs.iter().map(|output| self.config.environment.resolve(output)) {
+            let is_input = paths.iter().any(|path| output.starts_with(files::resolved(path))) && output.is_file();
+            let is_foreign =
+                || component::load(&output).is_ok_and(|loaded| loaded.source.is_none() && loaded.pedigree.is_none());
+            ensure!(
+                !(is_input && is_foreign()),
+                "{} is an input that pybench did not build: write to another file",
+                files::shown(&output).display()
+            );
+        }
+        let paths = paths.iter().map(|path| discovery.stored_path(&files::resolved(path))).collect();
+        let build = Build { paths, components: guests.len() };
         for (built, output) in guests.iter().zip(&outputs) {
             let output = self.config.environment.resolve(output);
             let source = pathdiff::diff_paths(&built.path, files::folder_of(&output));
-            self.stop.unless_stopped(|| files::write_named(&output, &component::pack(&built.guest, source)))?;
+            let pedigree = Pedigree { build: build.clone(), ..built.pedigree.clone() };
+            self.stop.unless_stopped(|| {
+                files::write_named(&output, &component::pack(&built.product.guest, source, Some(&pedigree)))
+            })?;
         }
         Ok(Built::Files(outputs))
     }

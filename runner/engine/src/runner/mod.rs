@@ -3,7 +3,9 @@
 mod accept;
 mod build;
 mod commands;
+mod elsewhere;
 mod pipeline;
+mod rename;
 mod replay;
 mod show;
 mod side;
@@ -12,15 +14,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use pybench_core::model::{Filter, Provenance, Record, Report};
+use pybench_core::model::{Filter, Provenance, Record, Report, Status};
 
 pub use self::build::Built;
 pub use self::commands::{Listing, PartSummary};
+pub use self::rename::Renamed;
 pub use self::replay::Replay;
+pub use self::side::is_score_file;
 use crate::backend::wasm::Sandbox;
 use crate::cache::Cache;
 use crate::config::{Config, Environment, Flags};
 use crate::discover::Discovery;
+use crate::execute::inputs::Inputs;
 use crate::execute::slurm::order::{self, Order};
 use crate::source::Checkout;
 use crate::source::git::Repository;
@@ -46,21 +51,26 @@ pub struct Runner {
     stop: Arc<Stop>,
     /// Started on first use: many commands run nothing.
     sandbox: OnceLock<Arc<Sandbox>>,
+    /// Watched from the first result on, so that all results of one command had the same ones.
+    inputs: OnceLock<Arc<Inputs>>,
     cache: Arc<Cache>,
 }
 
 impl Runner {
     pub fn new(config: Config, observer: Arc<dyn Observer>, stop: Arc<Stop>) -> Self {
         let cache = Arc::new(Cache::new(&config.cache, stop.clone()));
-        Self { config, observer, stop, sandbox: OnceLock::new(), cache }
+        Self { config, observer, stop, sandbox: OnceLock::new(), inputs: OnceLock::new(), cache }
     }
 
     pub fn config(&self) -> &Config {
         &self.config
     }
 
-    /// Writes the scores that a report holds, in the baseline's format.
+    /// Writes the scores that a report holds, in the baseline's format. Errors alone empty no file.
     pub fn save_scores(&self, path: &Path, report: &Report) -> Result<()> {
+        if report.has(Status::Error) && report.outcomes.iter().all(|outcome| outcome.scored().is_none()) {
+            return Ok(());
+        }
         let provenance = self.provenance();
         let scored = report.outcomes.iter().filter_map(|outcome| Some((&outcome.id, outcome.scored()?)));
         let records =
@@ -99,10 +109,7 @@ impl Runner {
     }
 
     fn provenance(&self) -> Provenance {
-        let Config { project, outputs, cache, .. } = &self.config;
-        let repository = Repository::containing(&project.root);
-        let stores = [&project.root.join(".pybench"), &project.baseline, &project.golden_folder, &cache.root];
-        let own: Vec<PathBuf> = stores.into_iter().chain(outputs).cloned().collect();
+        let (repository, own) = (Repository::containing(&self.config.project.root), self.config.own_files());
         Provenance {
             timestamp: Some(timestamp()),
             git_commit: repository.as_ref().and_then(Repository::head),

@@ -5,16 +5,18 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use pybench_core::judge::{self, Evidence};
-use pybench_core::model::{Failure, Fault, Outcome, Results, Scores, SeedResults};
+use pybench_core::model::{Failure, Fault, Outcome, Results, Scores};
 use pybench_core::plan::{Jobs, Plan, Reseeding, Rules};
 use pybench_core::policy::{self, Mode, Proposal, Situation};
 
 use super::Runner;
+use super::elsewhere::Pruning;
 use super::side::{Side, Supply};
 use crate::execute::inputs::Inputs;
 use crate::execute::result_cache::ResultCache;
 use crate::execute::slurm::Cluster;
 use crate::execute::{Executor, Runnables};
+use crate::files;
 use crate::store::golden::{self, Goldens};
 
 /// Two sides on their way to a verdict.
@@ -28,15 +30,15 @@ pub struct Comparison {
 }
 
 impl Runner {
-    pub(super) fn plan(&self, old: Side, new: Side, mode: Mode, is_whole_suite: bool) -> Comparison {
-        let rules = Rules { mode, layers: &self.config.layers, skips_timed: self.config.skips_timed, is_whole_suite };
-        let plan = Plan::new(&old.inventory, &new.inventory, rules);
+    pub(super) fn plan(&self, old: Side, new: Side, mode: Mode) -> Comparison {
+        let rules = Rules { mode, layers: &self.config.layers, skips_timed: self.config.skips_timed };
+        let plan = Plan::new(&old.inventory, &new.inventory, new.scope.clone(), rules);
         Comparison { old, new, mode, plan, sandbox_flags: self.config.sandbox_flags.clone() }
     }
 
     /// Runs what the plan asks of each side that can be run.
     pub(super) fn measure(&self, Comparison { old, new, mode, plan, .. }: &mut Comparison) -> Result<()> {
-        let mut jobs = Jobs::of(plan, &old.inventory, *mode);
+        let mut jobs = Jobs::of(plan, *mode);
         let (mut old_results, mut new_results) = (Results::default(), Results::default());
         if let Some(old_runnables) = old.runnables() {
             let mut shared = jobs.clone();
@@ -76,10 +78,13 @@ impl Runner {
         };
         let Comparison { old, mode, plan, sandbox_flags, .. } = comparison;
         let flags = [sandbox_flags, self.config.store_flags.clone()].concat();
-        Ok(policy::decide(
-            &Situation { mode, plan: &plan, old: &old.inventory, scores_to_store, flags: &flags },
-            outcomes,
-        ))
+        let prunes = matches!(mode, Mode::Update { prunes: true, .. });
+        let Pruning { undefined, note } =
+            if prunes { self.pruning(&plan, &old.inventory)? } else { Pruning::default() };
+        let situation = Situation { mode, plan: &plan, old: &old.inventory, scores_to_store, undefined, flags: &flags };
+        let mut proposal = policy::decide(&situation, outcomes);
+        proposal.report.notes.extend(note);
+        Ok(proposal)
     }
 
     /// Runs whatever seeds `update` is to store but did not judge.
@@ -93,16 +98,16 @@ impl Runner {
         let mut jobs = Jobs::default();
         for (trial, seeds) in &wanted {
             let lacking = new.results.scored[&trial.id.name].lacking(seeds);
-            jobs.scored.extend((!lacking.is_empty()).then(|| trial.job(lacking, false)));
+            jobs.scored.extend((!lacking.is_empty()).then(|| trial.job(lacking)));
         }
         let more = match &new.supply {
             Supply::Programs(runnables) => self.execute(&jobs, runnables, None)?,
             _ => lacking_from_parts(&jobs),
         };
         new.results.absorb(more);
-        let scores = wanted
-            .into_iter()
-            .map(|(trial, seeds)| (trial.id.name.clone(), new.results.scored[&trial.id.name].usable_scores(&seeds)));
+        let scores = wanted.into_iter().map(|(trial, seeds)| {
+            (trial.id.name.clone(), new.results.scored[&trial.id.name].scores(&seeds).map(Arc::new))
+        });
         Ok(scores.collect())
     }
 
@@ -111,6 +116,7 @@ impl Runner {
         if jobs.pieces() == 0 {
             return Ok(Results::default());
         }
+        let inputs = self.inputs();
         let results = match &self.config.slurm {
             Some(slurm) => Cluster { slurm, config: &self.config, observer: &*self.observer, stop: &self.stop }
                 .run(jobs, runnables)?,
@@ -122,16 +128,23 @@ impl Runner {
                 executor.run(jobs, runnables, &goldens)
             }
         };
-        self.stop.check().map(|()| results)
+        self.stop.check()?;
+        Ok(inputs.change().map_or(results, |path| {
+            let cause = format!(
+                "{} changed during the run, under a --dir: run again when it is at rest",
+                files::shown(path).display()
+            );
+            jobs.all_failed(&Failure::new(Fault::InputsChanged, cause))
+        }))
     }
 
     /// Reading the granted folders and asking for the processor's name are slow, and left out if not needed.
     fn executor(&self, scores: bool, times: bool) -> Result<Executor> {
-        let inputs = (scores && self.config.reuses_results).then(|| self.inputs()).and_then(|inputs| {
-            inputs.inspect_err(|error| self.observer.note(&format!("results are not cached: {error:#}"))).ok()
-        });
+        let result_cache =
+            (scores && self.config.reuses_results).then(|| ResultCache::new(self.cache.clone(), self.inputs()));
+        let tell = |error: &anyhow::Error| self.observer.note(&format!("results are not cached: {error:#}"));
         Ok(Executor {
-            result_cache: inputs.map(|inputs| ResultCache::new(self.cache.clone(), inputs, self.stop.clone())),
+            result_cache: result_cache.and_then(|made| made.inspect_err(tell).ok()),
             parallelism: self.config.parallelism(),
             architecture: if times { golden::architecture(self.config.architecture.clone())? } else { String::new() },
             observer: self.observer.clone(),
@@ -139,14 +152,14 @@ impl Runner {
         })
     }
 
-    pub(super) fn inputs(&self) -> Result<Inputs> {
-        Inputs::read(self.config.grants.mounts.iter().map(|mount| mount.host.clone()).collect())
+    pub(super) fn inputs(&self) -> Arc<Inputs> {
+        let folders = || self.config.grants.mounts.iter().map(|mount| mount.host.clone()).collect();
+        self.inputs.get_or_init(|| Arc::new(Inputs::watch(folders(), self.config.own_files()))).clone()
     }
 }
 
 fn lacking_from_parts(jobs: &Jobs) -> Results {
     let cause = "it improved or declares more seeds, so it is stored on seeds that these parts lack: \
                  make the parts with `pybench update --partition M/N`";
-    let failed = |name: &String| (name.clone(), SeedResults::failed(Failure::new(Fault::NotRun, cause)));
-    Results { scored: jobs.names().map(failed).collect(), ..Results::default() }
+    jobs.all_failed(&Failure::new(Fault::NotRun, cause))
 }

@@ -6,9 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use pybench_core::model::{Benchmark, Outcome, Report, Scores, some_of};
 use pybench_core::plan::first_seeds;
-use pybench_core::settings::Settings;
+use pybench_core::settings::{MetricRules, ScoredSettings, Settings};
 
 use super::{Runner, Selection};
+use crate::backend::Replaying;
+
+/// A guest that never ends its line still gets shown.
+const LONGEST_LINE: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Replay {
@@ -16,6 +20,7 @@ pub struct Replay {
     /// Of the one seed, if it gave any.
     pub scores: Option<Scores>,
     pub baseline: Option<Arc<Scores>>,
+    pub metrics: MetricRules,
     /// For the Firefox Profiler.
     pub profile: Option<Vec<u8>>,
     /// Whatever went wrong.
@@ -23,15 +28,15 @@ pub struct Replay {
 }
 
 impl Runner {
+    /// `on_output` gets whole lines.
     pub fn replay(
         &self,
         selection: &Selection,
         seed: Option<u32>,
         profiles: bool,
-        on_output: &mut dyn FnMut(&[u8]),
+        on_output: &mut dyn FnMut(&str),
     ) -> Result<Replay> {
-        let mut side = self.runnable_side(&self.paths(&selection.paths), None)?;
-        side.inventory.narrow(&selection.filter);
+        let (stored, side) = self.stored_and_working_sides(selection, true)?;
         let benchmark = match side.inventory.benchmarks.values().at_most_one() {
             Ok(None) => {
                 return Ok(Replay { errors: Report::of_problems(side.inventory.all_problems()), ..Replay::default() });
@@ -44,18 +49,29 @@ impl Runner {
                 )
             }
         };
-        let (name, stored) = (&benchmark.id.name, self.stored_side().inventory);
+        let (name, stored) = (&benchmark.id.name, stored.inventory);
         let baseline = stored.records.get(name).map(|record| record.scores.clone());
         let seed = choose_seed(benchmark, seed, profiles, baseline.as_deref())?;
 
         let runnable = &side.runnables().expect("it was discovered")[name];
         let call = runnable.call(benchmark.settings.timeout());
-        let replayed = runnable.program.backend.worker().replay(call, seed, profiles, on_output);
+        let ScoredSettings { clock, metrics, .. } =
+            if let Settings::Scored(own) = &benchmark.settings { own.clone() } else { Default::default() };
+        let (secrets, mut unfinished) = (self.config.grants.secrets(), Vec::new());
+        let mut show = |bytes: &[u8]| on_output(&secrets.mask_text(&String::from_utf8_lossy(bytes)));
+        let replayed =
+            runnable.program.backend.worker().replay(call, Replaying { seed, clock, profiles }, &mut |bytes| {
+                unfinished.extend_from_slice(bytes);
+                let line_end = unfinished.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+                let end = if unfinished.len() > LONGEST_LINE { unfinished.len() } else { line_end };
+                show(unfinished.drain(..end).as_slice());
+            });
+        show(&unfinished);
         let scores = seed.and_then(|seed| replayed.results.scores(&[seed]).ok());
         let mut errors = Report::of_problems(stored.problems);
         let failed = |failure| Outcome::failed(&benchmark.id, benchmark.settings.kind(), failure);
         errors.outcomes.extend(replayed.results.failures.into_iter().next().map(failed));
-        Ok(Replay { name: name.clone(), scores, baseline, profile: replayed.profile, errors })
+        Ok(Replay { name: name.clone(), scores, baseline, metrics, profile: replayed.profile, errors })
     }
 }
 

@@ -1,12 +1,11 @@
 //! What is stored, now and at each commit.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use pybench_core::model::{
     Detail, Failure, Fault, Filter, Identity, Kind, Outcome, Provenance, Record, Report, Scored, Status, Timed, Timing,
 };
+use pybench_core::settings::Layers;
 
 use super::Runner;
 use crate::source::git::Repository;
@@ -17,10 +16,14 @@ impl Runner {
     pub fn show(&self, filter: &Filter, with_history: bool) -> Result<Report> {
         let stored = self.stored_side().inventory;
         let mut report = Report::default();
-        report.outcomes.extend(stored.records.values().map(stored_scores));
+        report.outcomes.extend(stored.records.values().map(|record| stored_scores(record, &self.config.layers)));
         if !stored.goldens.is_empty() {
             let (goldens, architecture) = (self.goldens(), golden::architecture(self.config.architecture.clone())?);
-            report.outcomes.extend(stored.goldens.iter().map(|name| stored_goldens(&goldens, name, &architecture)));
+            report.outcomes.extend(
+                stored.goldens.iter().map(|(name, label)| {
+                    stored_goldens(&goldens, Identity::stored(name, label.clone()), &architecture)
+                }),
+            );
         }
         if with_history {
             self.add_history(&mut report)?;
@@ -36,22 +39,21 @@ impl Runner {
         let project = &self.config.project;
         let repository =
             Repository::containing(&project.root).context("--history needs a git repository, and this is none")?;
-        let History { benchmarks, skipped } = History::read(&repository, &project.baseline, &self.goldens())?;
-        let positions: BTreeMap<String, usize> =
-            report.outcomes.iter().map(|outcome| outcome.id.name.clone()).zip(0..).collect();
-        if benchmarks.is_empty() {
+        let mut history = History::read(&repository, &project.baseline, &self.goldens())?;
+        if history.benchmarks.is_empty() {
             report.notes.push("no commit holds a baseline or a golden yet".to_owned());
         }
-        for (name, past) in benchmarks {
-            match positions.get(&name) {
-                Some(&position) => report.outcomes[position].history = past.entries,
-                None => report.outcomes.push(Outcome {
-                    history: past.entries,
-                    ..Outcome::new(&Identity::stored(&name), past.kind, Status::Stored)
-                }),
-            }
+        // Those that were never renamed come last, and keep what the others leave under their names.
+        for outcome in report.outcomes.iter_mut().sorted_by_key(|outcome| outcome.id.label.former_names.is_empty()) {
+            outcome.history = history.take(&outcome.id);
         }
-        report.notes.extend(skipped);
+        for (name, past) in history.benchmarks {
+            report.outcomes.push(Outcome {
+                history: past.entries,
+                ..Outcome::new(&Identity::named(&name), past.kind, Status::Stored)
+            });
+        }
+        report.notes.extend(history.skipped);
         if repository.is_shallow() {
             report.notes.push("this clone is shallow: `git fetch --unshallow` brings the older history".to_owned());
         }
@@ -59,18 +61,18 @@ impl Runner {
     }
 }
 
-fn stored_scores(record: &Record) -> Outcome {
-    let scored = Scored { current: record.scores.clone(), baseline: None, verdict: None, cached_seeds: 0 };
+fn stored_scores(record: &Record, layers: &Layers) -> Outcome {
+    let metrics = layers.for_stored(&record.id()).metrics;
+    let scored = Scored { current: record.scores.clone(), baseline: None, verdict: None, metrics, cached_seeds: 0 };
     Outcome {
         detail: Detail::Scored(Box::new(scored)),
         provenance: Some(record.provenance.clone()),
-        ..Outcome::new(&Identity::stored(&record.name), Kind::Scored, Status::Stored)
+        ..Outcome::new(&record.id(), Kind::Scored, Status::Stored)
     }
 }
 
-fn stored_goldens(goldens: &Goldens, name: &str, architecture: &str) -> Outcome {
-    let id = Identity::stored(name);
-    let cost = match goldens.load(name, architecture) {
+fn stored_goldens(goldens: &Goldens, id: Identity, architecture: &str) -> Outcome {
+    let cost = match goldens.load(&id.name, architecture) {
         Ok(cost) => cost,
         Err(error) => return Outcome::failed(&id, Kind::Timed, Failure::new(Fault::DamagedFile, error)),
     };

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pybench_core::model::{Cost, Failure, Fault, OrFault, Problem, Results};
-use pybench_core::plan::Inventory;
+use pybench_core::model::{Cost, Failure, Fault, Filter, OrFault, Problem, Results};
+use pybench_core::plan::{Inventory, Scope};
 
 use super::Runner;
+use crate::discover::{Found, Names, Survey};
 use crate::execute::Runnables;
 use crate::files;
 use crate::source::Checkout;
@@ -29,21 +30,23 @@ pub enum Supply {
 pub struct Side {
     pub inventory: Inventory,
     pub supply: Supply,
+    /// Where its benchmarks were looked for.
+    pub scope: Scope,
     /// What has been measured so far.
     pub results: Results,
 }
 
+pub fn is_score_file(path: &Path) -> bool {
+    !path.is_dir() && toolchain_of(path).is_none()
+}
+
 impl Side {
     fn new(inventory: Inventory, supply: Supply) -> Self {
-        Self { inventory, supply, results: Results::default() }
+        Self { inventory, supply, scope: Scope::default(), results: Results::default() }
     }
 
     pub fn of_parts(results: Results) -> Self {
         Self { results, ..Self::new(Inventory::default(), Supply::Parts) }
-    }
-
-    pub fn is_score_file(path: &Path) -> bool {
-        !path.is_dir() && toolchain_of(path).is_none()
     }
 
     pub fn of_score_file(path: &Path) -> Result<Self> {
@@ -86,17 +89,22 @@ fn read_records(path: &Path) -> Inventory {
 impl Runner {
     pub(super) fn stored_side(&self) -> Side {
         let goldens = self.goldens();
-        let inventory = Inventory { goldens: goldens.names(), ..read_records(&self.config.project.baseline) };
+        let inventory = Inventory { goldens: goldens.labels(), ..read_records(&self.config.project.baseline) };
         Side::new(inventory, Supply::Store(goldens))
     }
 
-    pub(super) fn runnable_side(&self, paths: &[PathBuf], checkout: Option<Checkout>) -> Result<Side> {
-        let found = self.discovery(checkout)?.find(paths);
-        Ok(Side::new(found.inventory, Supply::Programs(found.runnables)))
+    pub(super) fn survey(&self, paths: &[PathBuf], filter: &Filter, checkout: Option<Checkout>) -> Result<Survey> {
+        let survey = self.discovery(checkout)?.survey(paths, filter);
+        self.stop.check().map(|()| survey)
+    }
+
+    pub(super) fn runnable_side(&self, survey: Survey, names: &Names) -> Side {
+        let Found { inventory, runnables, scope } = survey.resolve(names, &self.config.layers);
+        Side { scope, ..Side::new(inventory, Supply::Programs(runnables)) }
     }
 
     /// Builds `paths` as they were at a revision, in a scratch copy.
-    pub(super) fn side_at_revision(&self, revision: &str, paths: &[PathBuf]) -> Result<Side> {
+    pub(super) fn survey_revision(&self, revision: &str, paths: &[PathBuf], filter: &Filter) -> Result<Survey> {
         let repository = Repository::containing(&self.config.project.root)
             .context("--against needs a git repository, and this is none")?;
         let commit = repository.resolve(revision)?;
@@ -119,6 +127,6 @@ impl Runner {
             );
             old_paths.push(old);
         }
-        self.runnable_side(&old_paths, Some(checkout))
+        self.survey(&old_paths, filter, Some(checkout))
     }
 }

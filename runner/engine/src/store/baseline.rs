@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{lock_store, record};
+use super::{label, lock_store, record};
 use crate::files::{self, Durability};
-use pybench_core::model::{Record, some_of};
+use pybench_core::model::{Identity, Record, some_of};
 
 /// The records that can be trusted, and what is wrong with the rest.
 #[derive(Default)]
@@ -75,6 +75,8 @@ pub enum Edit {
     /// Leaves alone a record that another process has saved meanwhile.
     Add(Record),
     Replace(Record),
+    /// Gives the record of that name another name or label.
+    Relabel(String, Identity),
     Remove(String),
 }
 
@@ -97,6 +99,10 @@ pub fn edit(path: &Path, edits: &[Edit]) -> Result<()> {
             Edit::Add(new) if stored.records.contains_key(&new.name) => continue,
             Edit::Replace(new) if stored.records.get(&new.name).is_some_and(|old| old.scores == new.scores) => continue,
             Edit::Add(new) | Edit::Replace(new) => lines.insert(new.name.clone(), record::format(new)),
+            Edit::Relabel(name, id) => {
+                let Some(line) = lines.remove(name) else { continue };
+                lines.insert(id.name.clone(), serde_json::to_string(&label::relabelled(&line, "bench", id)?)?)
+            }
             Edit::Remove(name) => lines.remove(name),
         };
         changed = true;
@@ -132,6 +138,7 @@ mod tests {
                     let scores = Scores { seeds: seeds.iter().copied().collect(), slots: slots.clone(), values };
                     Record {
                         name: name.clone(),
+                        label: Default::default(),
                         provenance: Provenance::default(),
                         program: None,
                         scores: Arc::new(scores),

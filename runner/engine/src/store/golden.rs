@@ -1,16 +1,18 @@
 //! Golden files: time per architecture, fuel and memory under `wasm32`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode_byte, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::label::{LabelFile, relabelled};
 use super::{FORMAT_VERSION, lock_store, parse_json};
 use crate::files::{self, Durability};
-use pybench_core::model::{Cost, Counts};
+use pybench_core::model::{Cost, Counts, Identity, Label};
 
 pub const PORTABLE: &str = "wasm32";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'=').remove(b'.');
@@ -19,10 +21,12 @@ const LONGEST_STEM: usize = 140;
 /// It ignores itself too, so that writing it never changes what git sees.
 const GITIGNORE: &str = "*.actual\n*.csv\n.pybench-tmp*\n/.gitignore\n";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct GoldenFile<T> {
     version: Option<u64>,
     name: Option<String>,
+    #[serde(flatten)]
+    label: LabelFile,
     #[serde(flatten)]
     pub measures: T,
 }
@@ -32,6 +36,11 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<GoldenFile<T>> {
 }
 
 impl<T> GoldenFile<T> {
+    /// golds-gym keeps its files in the same folders, with no version.
+    pub fn is_ours(&self) -> bool {
+        self.version.is_some() && self.name.is_some()
+    }
+
     /// The benchmark's name, which the file's own name holds only when short enough.
     pub fn name(&self, path: &Path) -> String {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -93,13 +102,13 @@ impl Goldens {
     }
 
     /// Writes the parts that are given.
-    pub fn save(&self, name: &str, cost: &Cost) -> Result<()> {
-        self.write(name, cost, "golden", Durability::Synced)
+    pub fn save(&self, id: &Identity, cost: &Cost) -> Result<()> {
+        self.write(id, cost, "golden", Durability::Synced)
     }
 
-    pub fn save_actual(&self, name: &str, cost: &Cost) -> Result<()> {
+    pub fn save_actual(&self, id: &Identity, cost: &Cost) -> Result<()> {
         self.ignore_scratch_files()?;
-        self.write(name, cost, "actual", Durability::Disposable)
+        self.write(id, cost, "actual", Durability::Disposable)
     }
 
     fn ignore_scratch_files(&self) -> Result<()> {
@@ -107,11 +116,11 @@ impl Goldens {
         if path.exists() { Ok(()) } else { files::replace(&path, GITIGNORE.as_bytes(), Durability::Disposable) }
     }
 
-    fn write(&self, name: &str, cost: &Cost, extension: &str, durability: Durability) -> Result<()> {
-        let time = cost.time.as_ref().map(|time| (time.architecture.as_str(), format(name, time)));
-        let counts = cost.counts.as_ref().map(|counts| (PORTABLE, format(name, counts)));
+    fn write(&self, id: &Identity, cost: &Cost, extension: &str, durability: Durability) -> Result<()> {
+        let time = cost.time.as_ref().map(|time| (time.architecture.as_str(), format(id, time)));
+        let counts = cost.counts.as_ref().map(|counts| (PORTABLE, format(id, counts)));
         for (architecture, text) in time.into_iter().chain(counts) {
-            let path = self.path(architecture, name, extension);
+            let path = self.path(architecture, &id.name, extension);
             let _lock = (durability == Durability::Synced).then(|| lock_store(files::folder_of(&path))).transpose()?;
             files::replace(&path, text.as_bytes(), durability)?;
         }
@@ -123,29 +132,57 @@ impl Goldens {
         self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
     }
 
-    /// The benchmarks that have a golden on any architecture.
-    pub fn names(&self) -> BTreeSet<String> {
-        let paths = self.folders().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
-        let name = |path: PathBuf| {
-            let file = read::<NoMeasures>(&path).ok().flatten();
-            file.unwrap_or(GoldenFile { version: None, name: None, measures: NoMeasures {} }).name(&path)
-        };
-        paths.map(|entry| entry.path()).filter(|path| path.extension() == Some("golden".as_ref())).map(name).collect()
+    /// The benchmarks that have a golden on any architecture. The portable one's label counts.
+    pub fn labels(&self) -> BTreeMap<String, Label> {
+        let folders = self.folders().sorted_by_key(|folder| (folder.ends_with(PORTABLE), folder.clone()));
+        let paths =
+            folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()).map(|entry| entry.path());
+        let goldens = paths.filter(|path| path.extension() == Some("golden".as_ref()));
+        goldens.filter_map(|path| heading(&path).map(|file| (file.name(&path), file.label.into()))).collect()
+    }
+
+    /// A benchmark's goldens on all architectures.
+    fn files_of(&self, name: &str) -> Vec<PathBuf> {
+        let paths = self.folders().map(|folder| folder.join(format!("{}.golden", file_stem(name))));
+        paths.filter(|path| path.exists() && heading(path).is_some()).collect()
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
-        for folder in self.folders() {
-            for path in ["golden", "actual"].map(|extension| folder.join(format!("{}.{extension}", file_stem(name)))) {
-                if path.exists() {
-                    std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
-                }
-            }
+        self.files_of(name).iter().try_for_each(|path| remove_with_actual(path))
+    }
+
+    /// All are written before any is removed, so that a failure loses nothing.
+    pub fn rename(&self, name: &str, id: &Identity) -> Result<()> {
+        let mut renamed = BTreeMap::new();
+        for path in self.files_of(name) {
+            let shown = || files::shown(&path).display().to_string();
+            let golden = files::decode(&files::read(&path)?)
+                .and_then(|text| relabelled(&text, "name", id))
+                .with_context(shown)?;
+            let new_path = path.with_file_name(format!("{}.golden", file_stem(&id.name)));
+            renamed.insert(new_path, serde_json::to_string_pretty(&golden)? + "\n");
         }
-        Ok(())
+        renamed.iter().try_for_each(|(path, text)| files::replace(path, text.as_bytes(), Durability::Synced))?;
+        let replaced = self.files_of(&id.name).into_iter().filter(|path| !renamed.contains_key(path));
+        replaced.chain(self.files_of(name)).try_for_each(|path| remove_with_actual(&path))
     }
 }
 
-#[derive(Deserialize)]
+fn remove_with_actual(golden: &Path) -> Result<()> {
+    _ = std::fs::remove_file(golden.with_extension("actual"));
+    std::fs::remove_file(golden).with_context(|| format!("cannot remove {}", golden.display()))
+}
+
+/// `None` for another tool's file. All in the portable folder are ours, also damaged ones.
+fn heading(path: &Path) -> Option<GoldenFile<NoMeasures>> {
+    let file = read::<NoMeasures>(path).ok().flatten();
+    match files::folder_of(path).ends_with(PORTABLE) {
+        true => Some(file.unwrap_or_default()),
+        false => file.filter(GoldenFile::is_ours),
+    }
+}
+
+#[derive(Default, Deserialize)]
 struct NoMeasures {}
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<GoldenFile<T>>> {
@@ -153,8 +190,13 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<GoldenFile<T>>> {
     files::read_if_present(path)?.map(parse).transpose()
 }
 
-fn format(name: &str, measures: &impl Serialize) -> String {
-    let file = GoldenFile { version: Some(FORMAT_VERSION), name: Some(name.to_owned()), measures };
+fn format(id: &Identity, measures: &impl Serialize) -> String {
+    let file = GoldenFile {
+        version: Some(FORMAT_VERSION),
+        name: Some(id.name.clone()),
+        label: id.label.clone().into(),
+        measures,
+    };
     serde_json::to_string_pretty(&file).expect("measures are plain data") + "\n"
 }
 

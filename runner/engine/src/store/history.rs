@@ -9,7 +9,7 @@ use super::golden::{self, Goldens, PORTABLE};
 use super::record;
 use crate::files;
 use crate::source::git::{ChangedFile, Repository};
-use pybench_core::model::{Commit, Cost, Counts, Kind, Measure, PastEntry, PastValue, TimeStats};
+use pybench_core::model::{Commit, Cost, Counts, Identity, Kind, Measure, PastEntry, PastValue, TimeStats};
 use pybench_core::stats::mean_std;
 
 #[derive(Default)]
@@ -38,6 +38,24 @@ impl History {
         repository.each_change(baseline, |commit, file| history.add(commit, file, changed_records(file)))?;
         repository.each_change(&goldens.folder, |commit, file| history.add(commit, file, changed_golden(file)))?;
         Ok(history)
+    }
+
+    /// Takes a benchmark's entries out, with those that it has under its former names.
+    pub fn take(&mut self, id: &Identity) -> Vec<PastEntry> {
+        let mut entries = self.benchmarks.remove(&id.name).map_or(Vec::new(), |past| past.entries);
+        for name in id.label.former_names.iter().rev() {
+            let Some(past) = self.benchmarks.get_mut(name) else { continue };
+            // Another benchmark may have taken the name since.
+            let is_earlier = |entry: &&PastEntry| {
+                entries
+                    .first()
+                    .is_none_or(|first| entry.commit.date <= first.commit.date && entry.commit.id != first.commit.id)
+            };
+            let earlier = past.entries.iter().take_while(is_earlier).count();
+            entries.splice(0..0, past.entries.drain(..earlier));
+        }
+        self.benchmarks.retain(|_, past| !past.entries.is_empty());
+        entries
     }
 
     fn add(&mut self, commit: &Commit, file: &ChangedFile, readings: Result<Vec<Reading>>) {
@@ -92,6 +110,9 @@ fn changed_golden(file: &ChangedFile) -> Result<Vec<Reading>> {
         (name, [Measure::Fuel, Measure::Memory].map(|measure| value(measure.to_string(), measure, &cost)).into())
     } else {
         let golden = golden::parse::<TimeStats>(&file.contents)?;
+        if !golden.is_ours() {
+            return Ok(Vec::new());
+        }
         let (name, metric) = (golden.name(&file.path), format!("time on {}", golden.measures.architecture));
         (name, vec![value(metric, Measure::Mean, &Cost { time: Some(golden.measures), counts: None })])
     };

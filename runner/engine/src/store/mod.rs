@@ -1,8 +1,10 @@
 //! What is kept in files: baselines, goldens and the parts of a run.
 
 pub mod baseline;
+mod entries;
 pub mod golden;
 pub mod history;
+mod label;
 pub mod part;
 pub mod record;
 pub mod sweep_csv;

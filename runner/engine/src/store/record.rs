@@ -1,20 +1,21 @@
 //! One line of a baseline or score file.
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
+use super::entries::Entries;
+use super::label::LabelFile;
 use super::{FORMAT_VERSION, parse_json};
 use pybench_core::model::{Provenance, Record, Scores, limits, sorted_slots};
 
 #[derive(Serialize, Deserialize)]
 struct Line<Name, Values> {
     bench: String,
+    #[serde(flatten)]
+    label: LabelFile,
     timestamp: Option<String>,
     git_commit: Option<String>,
     git_dirty: Option<bool>,
@@ -26,40 +27,18 @@ struct Line<Name, Values> {
     scores: Entries<i64, Entries<Name, Values>>,
 }
 
-/// A JSON object in the order written, with any repeated keys, which a map would hide.
-struct Entries<K, V>(Vec<(K, V)>);
-
-impl<K: Serialize, V: Serialize> Serialize for Entries<K, V> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
-    }
-}
-
-impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Entries<K, V> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Collect<K, V>(PhantomData<(K, V)>);
-        impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for Collect<K, V> {
-            type Value = Entries<K, V>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let entries = std::iter::from_fn(|| map.next_entry().transpose());
-                entries.collect::<Result<_, _>>().map(Entries)
-            }
-        }
-        deserializer.deserialize_map(Collect(PhantomData))
-    }
-}
-
 pub fn parse(text: &str) -> Result<Record> {
     let line: Line<String, Vec<f64>> = parse_json(text, FORMAT_VERSION, |line: &Line<_, _>| line.version)?;
     limits::check_name(&line.bench)?;
     let scores = scores(line.seeds, line.n, line.scores).with_context(|| line.bench.clone())?;
     let provenance = Provenance { timestamp: line.timestamp, git_commit: line.git_commit, git_dirty: line.git_dirty };
-    Ok(Record { name: line.bench, provenance, program: line.component, scores: Arc::new(scores) })
+    Ok(Record {
+        name: line.bench,
+        label: line.label.into(),
+        provenance,
+        program: line.component,
+        scores: Arc::new(scores),
+    })
 }
 
 fn scores(seeds: Vec<u32>, n: Option<usize>, steps: Entries<i64, Entries<String, Vec<f64>>>) -> Result<Scores> {
@@ -91,6 +70,7 @@ pub fn format(record: &Record) -> String {
         .map(|slots| (slots[0].step, Entries(slots.iter().map(|slot| &slot.metric).zip(&mut columns).collect())));
     let line = Line {
         bench: record.name.clone(),
+        label: record.label.clone().into(),
         timestamp,
         git_commit,
         git_dirty,

@@ -10,6 +10,7 @@ use wasi_preview1_component_adapter_provider::{
 };
 use wit_component::{ComponentEncoder, StringEncoding};
 
+use super::lookalike::{Lookalike, captured, code_of, pattern, text_of, unused};
 use super::tools::Package;
 use super::{Builder, Product, Relative, SUITE_WIT, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::{Code, Guest};
@@ -42,12 +43,26 @@ impl Toolchain for Clang {
     }
 
     fn may_define_benchmarks(&self, file: &Path) -> bool {
-        text_passes(file, |text| text.contains("PYBENCH_") || text.contains("pybench.h"))
+        text_passes(file, |text| {
+            text.contains("PYBENCH_")
+                || text.contains("pybench.h")
+                || (text.contains("seed") && !lookalikes(text).is_empty())
+        })
     }
 
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
-        Ok(vec![builder.c_file(source)?.into()])
+        Ok(vec![Product { lookalikes: lookalikes(&text_of(source)), ..builder.c_file(source)?.into() }])
     }
+}
+
+fn lookalikes(text: &str) -> Vec<Lookalike> {
+    let code = code_of(&pattern!(r"(?s)#\s*if\s+0\b.*?#\s*e(?:ndif|lse)").replace_all(text, " "));
+    let declared = captured(pattern!(r"(?m)^\s*PYBENCH_(?:SCORED|METRICS|TIMED)\s*\(\s*(bench_\w+)\s*[,)]"), &code);
+    let left_out =
+        |name| Lookalike { name, cause: "it is not in the build: is it behind an `#if` that is off?".to_owned() };
+    let plain = pattern!(r"\b(bench_\w+)\s*\(\s*(?:void|[\w: ]+\bseed)?\s*\)\s*\{");
+    let advice = "nothing runs it: define it with a macro of pybench.h, such as PYBENCH_SCORED, or give it a name without `bench_`";
+    declared.into_iter().map(left_out).chain(unused(plain, &code, advice)).collect()
 }
 
 fn is_cpp(source: &Path) -> bool {

@@ -18,8 +18,21 @@ impl Toolchain for Components {
         true
     }
 
+    fn benchmark_words(&self, _: &Path) -> Option<Vec<String>> {
+        None
+    }
+
+    fn is_built_from_source(&self, file: &Path) -> bool {
+        component::load(file).is_ok_and(|loaded| loaded.source.is_some())
+    }
+
     fn build(&self, _: &Builder, source: &Path) -> Result<Vec<Product>> {
         let loaded = component::load(source)?;
-        Ok(vec![Product { guest: loaded.guest, made_from: loaded.source }])
+        Ok(vec![Product {
+            guest: loaded.guest,
+            made_from: loaded.source,
+            pedigree: loaded.pedigree,
+            lookalikes: Vec::new(),
+        }])
     }
 }

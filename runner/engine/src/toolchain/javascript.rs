@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER;
 use wit_component::WitPrinter;
 
+use super::lookalike::{Lookalike, benchmark_words, captured, pattern, text_of, unused};
 use super::tools::Package;
 use super::{Builder, Product, Relative, SUITE_WIT, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::{Bundle, Guest};
@@ -26,7 +27,11 @@ const ESBUILD: Package = Package::Npm {
     },
     version: "0.28.2",
 };
-const SHIM: [(&str, &str); 6] = [
+const SHIM: [(&str, &str); 10] = [
+    ("jobs.js", embedded!("js/jobs.js")),
+    ("promise.js", embedded!("js/promise.js")),
+    ("exports.js", embedded!("js/exports.js")),
+    ("signature.js", embedded!("js/signature.js")),
     ("suite.js", embedded!("js/suite.js")),
     ("heap.js", embedded!("js/heap.js")),
     ("runtime.js", embedded!("js/runtime.js")),
@@ -34,7 +39,13 @@ const SHIM: [(&str, &str); 6] = [
     ("wit/world.wit", embedded!("js/world.wit")),
     ("wit/deps/suite.wit", SUITE_WIT),
 ];
-const BUNDLE_FLAGS: [&str; 9] = [
+const BUNDLE_FLAGS: [&str; 13] = [
+    // Async code has to run on the promises of the shim.
+    "--supported:async-await=false",
+    "--supported:async-generator=false",
+    "--supported:for-await=false",
+    // For a browser, esbuild would otherwise write "development" in its place.
+    "--define:process.env.NODE_ENV=process.env.NODE_ENV",
     "--bundle",
     "--format=iife",
     "--global-name=exported",
@@ -50,17 +61,49 @@ pub struct JavaScript;
 
 impl Toolchain for JavaScript {
     fn handles(&self, file: &Path) -> bool {
-        has_ending(file, &["js", "mjs", "cjs", "ts", "mts", "cts"])
+        has_ending(file, &["js", "mjs", "cjs", "ts", "mts", "cts", "jsx", "tsx"])
     }
 
     fn may_define_benchmarks(&self, file: &Path) -> bool {
-        !file.to_string_lossy().ends_with(".d.ts")
-            && text_passes(file, |text| text.contains("bench_") && text.contains("export"))
+        let is_named_so = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"bench_"));
+        let looks_so = |text: &str| match text.contains("bench_") {
+            true => text.contains("export") || !lookalikes(text).is_empty(),
+            false => is_named_so && text.contains("export default"),
+        };
+        !file.to_string_lossy().ends_with(".d.ts") && text_passes(file, looks_so)
+    }
+
+    fn imported_benchmarks(&self, file: &Path) -> Vec<String> {
+        let text = text_of(file);
+        let modules = if text.contains("export *") {
+            captured(pattern!(r#"export \*\s*from\s*["'](\.[^"']*)"#), &text)
+        } else {
+            Vec::new()
+        };
+        let places = modules.iter().map(|module| files::folder_of(file).join(module)).flat_map(|path| {
+            let endings = ["js", "ts", "mjs", "jsx", "tsx"];
+            endings
+                .into_iter()
+                .flat_map(move |ending| [path.with_extension(ending), path.join("index").with_extension(ending)])
+        });
+        places.flat_map(|place| benchmark_words(&text_of(&place)).map(str::to_owned).collect::<Vec<_>>()).collect()
     }
 
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
-        Ok(vec![builder.javascript_file(source)?.into()])
+        Ok(vec![Product { lookalikes: lookalikes(&text_of(source)), ..builder.javascript_file(source)?.into() }])
     }
+}
+
+fn lookalikes(text: &str) -> Vec<Lookalike> {
+    // Comments, strings, and the mentions that make no helper of a function.
+    let ignored = pattern!(
+        r#"(?s)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|(?-u:\b)bench_[[:word:]]+\.settings(?-u:\b)|(?-u:\b)export\s*\{[^}]*\}"#
+    );
+    let definition = pattern!(
+        r"(?-u:\b)function\s*\*?\s*(bench_[[:word:]]+)|(?-u:\b)(bench_[[:word:]]+)\s*(?:[=:]\s*(?:async\s*)?(?:function(?-u:\b)|\([^()]*\)[^=;]*=>|[[:word:]]+\s*=>)|\([^()]*\)[[:word:]\s:]*\{)"
+    );
+    let advice = "nothing runs it: export it as a function of the file, or give it a name without `bench_`";
+    unused(definition, &ignored.replace_all(text, " "), advice)
 }
 
 impl Builder {
@@ -126,4 +169,16 @@ fn link_packages(installed: &Path, checkout: &Checkout) -> Result<()> {
         platform::symlink(if is_installed { target } else { checkout.relocate(&target) }, checkout.relocate(&path))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn helpers_data_and_comments_do_not_look_like_benchmarks() {
+        let text = "function bench_a(seed) { return bench_helper() }\nbench_a.settings = {};\nconst bench_helper = () => 1;\n\
+                    const bench_sizes = [1];\n// function bench_off() {}\nconst bench_b = async (seed: number): number => 1;\n\
+                    class Suite { bench_c(seed) { return 'function bench_text() {}' } }";
+        let names: Vec<String> = super::lookalikes(text).into_iter().map(|lookalike| lookalike.name).collect();
+        assert_eq!(names, ["bench_a", "bench_b", "bench_c"]);
+    }
 }

@@ -10,6 +10,7 @@ macro_rules! embedded {
 mod c;
 mod component;
 mod javascript;
+mod lookalike;
 mod python;
 mod rust;
 pub mod starter;
@@ -19,8 +20,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 pub use self::javascript::link_node_modules;
+pub use self::lookalike::Lookalike;
 use crate::backend::wasm::{Code, Guest, Sandbox};
 use crate::cache::Cache;
 use crate::config::Environment;
@@ -39,6 +43,28 @@ pub trait Toolchain: Sync {
 
     /// Whether a file met in a folder may define a benchmark. Helpers are then not built for nothing.
     fn may_define_benchmarks(&self, file: &Path) -> bool;
+
+    /// The benchmarks that a file which defines none takes from other files.
+    fn imported_benchmarks(&self, _file: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The words of a source that start with `bench_`. `None` where they say nothing of its benchmarks.
+    fn benchmark_words(&self, source: &Path) -> Option<Vec<String>> {
+        let text = lookalike::text_of(source);
+        Some(
+            lookalike::benchmark_words(&text)
+                .unique()
+                .map(str::to_owned)
+                .chain(self.imported_benchmarks(source))
+                .collect(),
+        )
+    }
+
+    /// Whether `pybench build` wrote it.
+    fn is_built_from_source(&self, _file: &Path) -> bool {
+        false
+    }
 
     /// The source that gets built for a file, which for most languages is that file.
     fn source_of(&self, file: PathBuf) -> Result<PathBuf> {
@@ -62,11 +88,30 @@ pub struct Product {
     pub guest: Guest,
     /// For a file that `pybench build` wrote, what it was made from.
     pub made_from: Option<PathBuf>,
+    pub pedigree: Option<Pedigree>,
+    pub lookalikes: Vec<Lookalike>,
+}
+
+/// What a built file keeps of its source, so that running either gates the same things.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pedigree {
+    /// From the project's root.
+    pub source: String,
+    pub package: Option<String>,
+    pub lookalikes: Vec<Lookalike>,
+    pub build: Build,
+}
+
+/// One call of `pybench build`.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Build {
+    pub paths: Vec<String>,
+    pub components: usize,
 }
 
 impl From<Guest> for Product {
     fn from(guest: Guest) -> Self {
-        Self { guest, made_from: None }
+        Self { guest, made_from: None, pedigree: None, lookalikes: Vec::new() }
     }
 }
 
@@ -93,8 +138,10 @@ pub struct Builder {
     observer: Arc<dyn Observer>,
     environment: Environment,
     /// In the checkout, if there is one.
-    project_root: PathBuf,
-    checkout: Option<Checkout>,
+    pub project_root: PathBuf,
+    pub checkout: Option<Checkout>,
+    /// The guests are for others' eyes, so git-ignored files and links out of the project stay out.
+    pub keeps_private_files_out: bool,
     python_environment: OnceLock<python::PythonEnvironment>,
     python: Interpreter,
     javascript: Interpreter,
@@ -130,7 +177,18 @@ impl Builder {
         let project_root =
             checkout.as_ref().map_or(project_root.to_owned(), |checkout| checkout.relocate(project_root));
         let (python_environment, python, javascript) = Default::default();
-        Self { cache, sandbox, observer, environment, project_root, checkout, python_environment, python, javascript }
+        Self {
+            cache,
+            sandbox,
+            observer,
+            environment,
+            project_root,
+            checkout,
+            keeps_private_files_out: false,
+            python_environment,
+            python,
+            javascript,
+        }
     }
 
     /// A new folder in the scratch one, with these files in it.

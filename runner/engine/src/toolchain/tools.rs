@@ -1,6 +1,6 @@
 //! Runs toolchains, and installs pinned ones into the cache.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -8,10 +8,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::Builder;
 use crate::cache::Shelf;
-use crate::files;
+use crate::{files, platform};
 
 /// Holds a compiler's first error with its notes.
 const ERROR_LINES: usize = 60;
+const NOEXEC_ADVICE: &str = " (if the cache is on a `noexec` file system, set PYBENCH_CACHE_DIR to another place)";
 
 /// A toolchain as its makers publish it.
 pub enum Package {
@@ -111,7 +112,14 @@ impl Builder {
     pub(super) fn run(&self, command: &mut Command) -> Result<Vec<u8>> {
         let program = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.with_context(|| format!("cannot run `{program}`"))?;
+        let is_denied = spawned.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+        let mut child =
+            spawned.with_context(|| format!("cannot run `{program}`{}", if is_denied { NOEXEC_ADVICE } else { "" }))?;
+        let id = child.id();
+        let _duty = self.cache.stop.on_stop(move || platform::kill_with_descendants(id));
+        if self.cache.stop.is_requested() {
+            platform::kill_with_descendants(id);
+        }
         let (mut stdout, stderr) =
             (child.stdout.take().expect("it is piped"), child.stderr.take().expect("it is piped"));
         let mut output = Vec::new();
@@ -126,7 +134,9 @@ impl Builder {
         let first_error = complaints.iter().position(|line| line.starts_with("error") || line.contains(" error: "));
         let from = first_error.unwrap_or(complaints.len().saturating_sub(ERROR_LINES));
         let shown = &complaints[from..complaints.len().min(from + ERROR_LINES)];
-        ensure!(child.wait()?.success(), "`{program}` failed:\n{}", shown.join("\n"));
+        let is_unmappable = shown.iter().any(|line| line.contains("failed to map segment") || line.contains("EACCES"));
+        let advice = if is_unmappable { NOEXEC_ADVICE } else { "" };
+        ensure!(child.wait()?.success(), "`{program}` failed{advice}:\n{}", shown.join("\n"));
         Ok(output)
     }
 }

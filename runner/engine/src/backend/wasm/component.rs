@@ -10,10 +10,13 @@ use wasmparser::{Chunk, KnownCustom, Parser, Payload};
 
 use super::{Bundle, Code, Guest};
 use crate::files;
+use crate::toolchain::Pedigree;
 use pybench_core::model::limits;
 
 /// A custom section at the very end, so that the code before it is shared with other builds.
 const SECTION: &str = "pybench:built-1";
+/// Comes just before it, and holds JSON.
+const PEDIGREE_SECTION: &str = "pybench:pedigree-1";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Appendix {
@@ -27,6 +30,7 @@ pub struct Loaded {
     pub guest: Guest,
     /// What `pybench build` made it from.
     pub source: Option<PathBuf>,
+    pub pedigree: Option<Pedigree>,
 }
 
 pub fn load(path: &Path) -> Result<Loaded> {
@@ -43,24 +47,29 @@ pub fn load(path: &Path) -> Result<Loaded> {
         );
     }
     ensure!(Parser::is_component(&bytes), "it is not a WebAssembly component");
-    let appendix = split_off_appendix(&mut bytes).context("not a valid component")?;
+    let pedigree = split_off(&mut bytes, PEDIGREE_SECTION)
+        .and_then(|data| Ok(data.map(|data| serde_json::from_slice(&data)).transpose()?));
+    let appendix =
+        split_off(&mut bytes, SECTION).and_then(|data| Ok(data.map(|data| postcard::from_bytes(&data)).transpose()?));
+    let appendix: Appendix = appendix.context("not a valid component")?.unwrap_or_default();
     let source = appendix.source.map(|source| files::resolved(&files::folder_of(path).join(source)));
     let code = Code::new(bytes);
     let guest =
         if appendix.bundle.is_empty() { Guest::compiled(code) } else { Guest::interpreted(code, appendix.bundle) };
-    Ok(Loaded { guest, source })
+    Ok(Loaded { guest, source, pedigree: pedigree.context("not a valid component")? })
 }
 
-fn split_off_appendix(bytes: &mut Vec<u8>) -> Result<Appendix> {
+/// Removes a custom section, and returns its data.
+fn split_off(bytes: &mut Vec<u8>, name: &str) -> Result<Option<Vec<u8>>> {
     let (mut parser, mut offset) = (Parser::new(0), 0);
     while let Chunk::Parsed { consumed, payload } =
         parser.parse(bytes.get(offset..).context("it is truncated")?, true)?
     {
         match payload {
-            Payload::CustomSection(section) if section.name() == SECTION => {
-                let appendix = postcard::from_bytes(section.data())?;
+            Payload::CustomSection(section) if section.name() == name => {
+                let data = section.data().to_vec();
                 bytes.drain(offset..offset + consumed);
-                return Ok(appendix);
+                return Ok(Some(data));
             }
             Payload::ModuleSection { unchecked_range, .. } | Payload::ComponentSection { unchecked_range, .. } => {
                 offset += unchecked_range.len();
@@ -70,14 +79,19 @@ fn split_off_appendix(bytes: &mut Vec<u8>) -> Result<Appendix> {
         }
         offset += consumed;
     }
-    Ok(Appendix::default())
+    Ok(None)
 }
 
 /// One file that holds the whole guest.
-pub fn pack(guest: &Guest, source: Option<PathBuf>) -> Vec<u8> {
+pub fn pack(guest: &Guest, source: Option<PathBuf>, pedigree: Option<&Pedigree>) -> Vec<u8> {
+    let source = source.filter(|source| source.to_str().is_some());
     let data = postcard::to_stdvec(&Appendix { source, bundle: guest.bundle.clone().unwrap_or_default() })
         .expect("it is plain data");
     let mut bytes = guest.code.bytes.clone();
+    if let Some(pedigree) = pedigree {
+        let data = serde_json::to_vec(pedigree).expect("it is plain data");
+        CustomSection { name: PEDIGREE_SECTION.into(), data: data.into() }.append_to_component(&mut bytes);
+    }
     CustomSection { name: SECTION.into(), data: data.into() }.append_to_component(&mut bytes);
     bytes
 }

@@ -13,7 +13,7 @@ pub mod worker;
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash as _, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ use self::process::WorkerProcess;
 pub use self::protocol::CompiledSource;
 use super::{Backend, Capabilities, Program, Worker};
 use crate::cache::{Cache, Shelf};
-use crate::config::Grants;
+use crate::config::{Grants, Secrets};
 use crate::platform::Stamp;
 use crate::{Observer, files};
 
@@ -43,6 +43,7 @@ pub struct Sandbox {
     cache: Arc<Cache>,
     observer: Arc<dyn Observer>,
     grants: Grants,
+    secrets: Secrets,
     /// The pybench program, which also serves as a worker.
     executable: PathBuf,
     /// By `Variant`.
@@ -57,7 +58,18 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(cache: Arc<Cache>, grants: Grants, executable: PathBuf, observer: Arc<dyn Observer>) -> Self {
         let (compilers, guests, artifacts, bundles, idle) = Default::default();
-        Self { cache, observer, grants, executable, compilers, guests, artifacts, bundles, idle }
+        Self {
+            cache,
+            observer,
+            secrets: grants.secrets(),
+            grants,
+            executable,
+            compilers,
+            guests,
+            artifacts,
+            bundles,
+            idle,
+        }
     }
 
     /// Starts workers early, so that they get ready while this process reads its inputs.
@@ -65,10 +77,10 @@ impl Sandbox {
         self.idle.lock().unwrap().extend((0..workers).flat_map(|_| self.spawn()));
     }
 
-    pub fn adopt(self: &Arc<Self>, guest: Guest) -> Program {
+    pub fn adopt(self: &Arc<Self>, guest: Guest, project: &Path) -> Program {
         let hash = guest.hash;
         self.guests.lock().unwrap().insert(hash, Arc::new(guest));
-        Program { backend: self.clone(), hash }
+        Program { backend: self.clone(), hash, project: project.into() }
     }
 
     /// Has the Python interpreter compile a source.
@@ -142,8 +154,12 @@ impl Backend for Sandbox {
 
     fn identity(&self) -> Result<Hash> {
         // Two builds of one version may differ, so the executable stands for the host's behaviour.
-        let host = (&self.executable, Stamp::of(&self.executable.metadata()?));
-        Ok(fingerprint(&(host, self.engine_hash(Variant::Inlined), self.grants.identity())))
+        let file = std::fs::File::open(&self.executable)?;
+        let hash_it = || Ok(blake3::Hasher::new().update_reader(&file)?.finalize().as_bytes().to_vec());
+        let build = self.cache.get_or_make(Shelf::Built, fingerprint(&Stamp::of(&file.metadata()?)), hash_it)?;
+        let Grants { mounts, passed_on, .. } = &self.grants;
+        let places: Vec<_> = mounts.iter().map(|mount| (&mount.place, &mount.aliases)).collect();
+        Ok(fingerprint(&(build, self.engine_hash(Variant::Inlined), self.grants.identity(), places, passed_on)))
     }
 
     fn worker(&self) -> Box<dyn Worker + '_> {
@@ -151,6 +167,6 @@ impl Backend for Sandbox {
     }
 
     fn pack(&self, program: Hash) -> Vec<u8> {
-        component::pack(&self.guest(program), None)
+        component::pack(&self.guest(program), None, None)
     }
 }

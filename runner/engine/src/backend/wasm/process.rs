@@ -1,40 +1,74 @@
 //! pybench's end of a worker process.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::Path;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use pybench_core::model::{Failure, Fault};
 
 use super::protocol::{self, Greeting, LastSlots, Reply, Request};
 use super::worker;
 use crate::config::Grants;
-use pybench_core::model::{Failure, Fault};
+use crate::platform::{self, Socket};
+
+/// A wait is counted in these, so that one during which pybench was suspended counts as short.
+const WAIT: Duration = Duration::from_millis(250);
+/// A worker gives no sign of life while it starts or loads code.
+const LOADING_TIME: Duration = Duration::from_secs(3);
+/// A worker that is alive reads a request at once.
+const SENDING_TIME: Duration = Duration::from_secs(60);
 
 pub struct WorkerProcess {
     child: Child,
-    requests: ChildStdin,
-    replies: BufReader<ChildStdout>,
+    replies: BufReader<Replies>,
     last_slots: LastSlots,
+}
+
+/// Gives up on a worker that stays silent.
+struct Replies {
+    socket: Socket,
+    patience: Duration,
+}
+
+impl Read for Replies {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        for _ in 0..self.patience.div_duration_f64(WAIT) as u64 {
+            match self.socket.read(buffer) {
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
+                result => return result,
+            }
+        }
+        Err(ErrorKind::TimedOut.into())
+    }
 }
 
 impl WorkerProcess {
     pub fn spawn(executable: &Path, grants: &Grants) -> io::Result<Self> {
-        let mut child = Command::new(executable)
+        let (socket, workers_end) = Socket::pair()?;
+        socket.set_read_timeout(Some(WAIT))?;
+        socket.set_write_timeout(Some(SENDING_TIME))?;
+        let child = platform::named(&mut Command::new(executable), worker::PROCESS_NAME)
             .arg(worker::ARGUMENT)
             .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+            .stdin(platform::as_stream(workers_end.try_clone()?))
+            .stdout(platform::as_stream(workers_end))
             .spawn()?;
-        let requests = child.stdin.take().expect("it is piped");
-        let replies = BufReader::new(child.stdout.take().expect("it is piped"));
-        let mut process = Self { child, requests, replies, last_slots: LastSlots::default() };
-        protocol::send(&mut process.requests, &Greeting { parent: std::process::id(), grants: grants.clone() })?;
+        let replies = BufReader::new(Replies { socket, patience: LOADING_TIME });
+        let process = Self { child, replies, last_slots: LastSlots::default() };
+        protocol::send(
+            &process.replies.get_ref().socket,
+            &Greeting { parent: std::process::id(), grants: grants.clone() },
+        )?;
         Ok(process)
     }
 
     pub fn request(&mut self, request: &Request, on_output: &mut dyn FnMut(&[u8])) -> Result<Reply, Failure> {
-        let exchange = protocol::send(&mut self.requests, request).and_then(|()| {
+        self.replies.get_mut().patience = request.timeout.saturating_add(LOADING_TIME);
+        let exchange = protocol::send(&self.replies.get_ref().socket, request).and_then(|()| {
             loop {
                 match protocol::receive(&mut self.replies)? {
+                    Reply::Alive => {}
                     Reply::Output(bytes) => on_output(&bytes),
                     mut reply => {
                         self.last_slots.fill_in(&mut reply);
@@ -46,10 +80,11 @@ impl WorkerProcess {
         exchange.map_err(|error| {
             _ = self.child.kill();
             let ending = self.child.wait().map_or(error.to_string(), |status| status.to_string());
-            Failure::new(
-                Fault::WorkerLost,
-                format!("the worker process ended ({ending}); the machine may be out of memory"),
-            )
+            let cause = match error.kind() {
+                ErrorKind::TimedOut => "the worker process gave no sign of life for longer than --timeout".to_owned(),
+                _ => format!("the worker process ended ({ending}); the machine may be out of memory, or of processes (`ulimit -u`)"),
+            };
+            Failure::new(Fault::WorkerLost, cause)
         })
     }
 }

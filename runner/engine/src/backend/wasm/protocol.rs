@@ -1,5 +1,6 @@
 //! What passes through the pipes between pybench and its workers.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,11 +9,13 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use pybench_core::model::{Declaration, Entry, Failure, SeedResults, Slot};
+use pybench_core::model::{Declaration, Entry, Failure, Slot};
+use pybench_core::settings::ClockSetting;
 
 use super::engine::Variant;
-use crate::backend::{Batch, Clock, KeptInstance, Pace, Replayed};
+use crate::backend::{Batch, KeptInstance, Pace, Replayed, Replaying, Scoring};
 use crate::config::Grants;
+use crate::files::any_path;
 
 /// What a worker is told first.
 #[derive(Serialize, Deserialize)]
@@ -46,9 +49,12 @@ pub struct Usage {
 /// A guest as files.
 #[derive(Serialize, Deserialize)]
 pub struct Loadable {
+    #[serde(with = "any_path")]
     pub artifact: PathBuf,
     pub variant: Variant,
-    pub bundle: Option<PathBuf>,
+    pub bundle: Option<OsString>,
+    #[serde(with = "any_path")]
+    pub project: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,24 +62,28 @@ pub struct Request {
     pub code: Loadable,
     pub timeout: Duration,
     pub task: Task,
+    /// It has timed out before, and runs only to show where.
+    pub traces: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Task {
     Declare,
-    Score { entry: Entry, seeds: Vec<u32>, clock: Clock },
+    Score { entry: Entry, seeds: Vec<u32>, clock: ClockSetting },
     Count { entry: Entry },
     Time { entry: Entry, instance: KeptInstance, pace: Pace },
-    Replay { entry: Entry, seed: Option<u32>, profile: bool },
+    Replay { entry: Entry, how: Replaying },
     CompileSource { path: String, source: Vec<u8> },
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
+    /// The worker is still at work.
+    Alive,
     /// Live output, with the real reply still to come.
     Output(Vec<u8>),
     Declared(Vec<Declaration>),
-    Scored(SeedResults),
+    Scored(Scoring),
     Counted(Usage),
     Timed(Batch),
     Replayed(Replayed),
@@ -90,14 +100,14 @@ pub struct LastSlots(Arc<Vec<Slot>>);
 
 impl LastSlots {
     pub fn leave_out(&mut self, reply: &mut Reply) {
-        let Reply::Scored(results) = reply else { return };
+        let Reply::Scored(Scoring { results, .. }) = reply else { return };
         for rows in &mut results.rows {
             if rows.slots == self.0 { rows.slots = Arc::default() } else { self.0 = rows.slots.clone() }
         }
     }
 
     pub fn fill_in(&mut self, reply: &mut Reply) {
-        let Reply::Scored(results) = reply else { return };
+        let Reply::Scored(Scoring { results, .. }) = reply else { return };
         for rows in &mut results.rows {
             if rows.slots.is_empty() { rows.slots = self.0.clone() } else { self.0 = rows.slots.clone() }
         }

@@ -9,17 +9,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use pybench_core::model::{Failure, Fault, Results, SeedResults};
+use pybench_core::model::{Failure, Fault, Results};
 use pybench_core::plan::{Jobs, Partition};
 
 use self::commands::Array;
 use self::order::Order;
 use super::Runnables;
 use crate::config::{Config, Slurm};
-use crate::{Observer, Stop, files};
+use crate::{Observer, Stop, files, platform};
 
 /// The hidden subcommand that runs one task.
 pub const TASK_COMMAND: &str = "internal-slurm-task";
+pub const WORK_FOLDER_PREFIX: &str = ".pybench-slurm-";
 /// A lost node is worth another try or two. A task that fails each time is not.
 const SUBMISSIONS: usize = 3;
 /// A file written on a node can take this long to show here through NFS.
@@ -68,7 +69,10 @@ impl Cluster<'_> {
         commands::check_installed()?;
         let _deferral = self.stop.defer();
         let (tasks, root) = (self.slurm.tasks.min(jobs.pieces()), &self.config.project.root);
-        let work = tempfile::Builder::new().prefix(".pybench-slurm-").tempdir_in(root);
+        let work = tempfile::Builder::new()
+            .prefix(WORK_FOLDER_PREFIX)
+            .permissions(platform::private_permissions())
+            .tempdir_in(root);
         let work = WorkFolder(work.with_context(|| format!("cannot make a work folder in {}", root.display()))?.keep());
         let folder = &*work.0;
         files::write_tree(folder, [(".gitignore", &b"*\n"[..])])?;
@@ -94,11 +98,7 @@ impl Cluster<'_> {
             let cause = format!("Slurm task {index} gave no result in {SUBMISSIONS} tries; it last ended as {state}");
             let failure =
                 Failure { output: log_tail(&log_path(folder, index)), ..Failure::new(Fault::WorkerLost, cause) };
-            let lost = jobs.share(Partition { index, count: tasks });
-            progress.results.absorb(Results {
-                scored: lost.scored.into_iter().map(|job| (job.name, SeedResults::failed(failure.clone()))).collect(),
-                timed: lost.timed.into_iter().map(|job| (job.name, Err(failure.clone()))).collect(),
-            });
+            progress.results.absorb(jobs.share(Partition { index, count: tasks }).all_failed(&failure));
         }
         Ok(progress.results)
     }

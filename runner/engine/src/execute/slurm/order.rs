@@ -25,6 +25,9 @@ pub struct Order {
     tasks: usize,
     /// Without the values of `--env`, which are never written to a file of ours.
     grants: Grants,
+    #[serde(with = "files::any_path")]
+    project_root: PathBuf,
+    #[serde(with = "files::any_path")]
     golden_folder: PathBuf,
     reuses_results: bool,
     /// Seeds that a task runs at once, if the user chose.
@@ -69,6 +72,7 @@ impl Order {
             entries: runnables.into_iter().map(entry).collect(),
             tasks,
             grants,
+            project_root: config.project.root.clone(),
             golden_folder: config.project.golden_folder.clone(),
             reuses_results: config.reuses_results,
             parallelism: config.jobs,
@@ -95,6 +99,7 @@ impl Order {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
         config.grants = self.grants_with_values(&config.environment)?;
         config.project.golden_folder = self.golden_folder.clone();
+        config.project.root = self.project_root.clone();
         config.reuses_results = self.reuses_results;
         // Not every cluster confines a task to the cores that it was given.
         let granted = config.environment.text(&["SLURM_CPUS_ON_NODE"]).and_then(|cpus| cpus.parse().ok());
@@ -120,7 +125,10 @@ impl Order {
         for name in jobs.names() {
             let (hash, entry) = &self.entries[name];
             if !programs.contains_key(hash) {
-                programs.insert(hash, sandbox.adopt(component::load(&folder.join(hash.to_string()))?.guest));
+                programs.insert(
+                    hash,
+                    sandbox.adopt(component::load(&folder.join(hash.to_string()))?.guest, &self.project_root),
+                );
             }
             runnables.insert(name.clone(), Runnable { program: programs[hash].clone(), entry: entry.clone() });
         }

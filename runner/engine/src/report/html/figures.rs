@@ -97,7 +97,7 @@ fn curve(scored: &Scored, metric: &str, slots: &[usize]) -> Chart {
         "flagged step",
         Shape::Crosses(worst_flagged.map(|slot| (slot.slot.step as f64, slot.current_mean)).collect()),
     ));
-    let better = if scored.current.slots[slots[0]].sign() < 0.0 { "lower" } else { "higher" };
+    let better = if scored.metrics.sign(metric) < 0.0 { "lower" } else { "higher" };
     Chart::new(
         axis("step (bands: ± one deviation)", Scale::Whole),
         axis(format!("{metric}, {better} is better"), Scale::Linear),
@@ -112,7 +112,7 @@ fn seeds(scored: &Scored) -> Option<Chart> {
         &if verdict.status == Status::Improved { verdict.ranked().next_back() } else { verdict.ranked().next() }?.slot;
     let (baseline, current) = (scored.baseline.as_ref()?, &scored.current);
     let (old, new) = (baseline.column(baseline.position(slot)?), current.column(current.position(slot)?));
-    let loss = |&(old, new): &Point| (old - new) * slot.sign();
+    let loss = |&(old, new): &Point| (old - new) * scored.metrics.sign(&slot.metric);
     let pairs = old.iter().zip(current.seed_positions(&baseline.seeds)?).map(|(&old, position)| (old, new[position]));
     let points = pairs.sorted_by(|a, b| loss(b).total_cmp(&loss(a))).step_by(old.len().div_ceil(MOST_DOTS));
     let (worse, rest) = points.partition(|point| loss(point) > 0.0);

@@ -3,6 +3,7 @@
 mod export;
 mod history;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -53,6 +54,23 @@ impl Repository {
             }
         }
         Ok(false)
+    }
+
+    /// Those of these files and folders that git ignores. It ignores none that it tracks.
+    pub fn ignored<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<HashSet<PathBuf>> {
+        let index = self.repository.index_or_empty()?;
+        let mut rules = self.repository.excludes(&index, None, Default::default())?;
+        let mut ignored = HashSet::new();
+        for path in paths {
+            let Ok(inside) = path.strip_prefix(&self.root) else { continue };
+            let name = gix::bstr::BStr::new(inside.as_os_str().as_encoded_bytes());
+            let is_tracked = index.entry_by_path(name).is_some() || index.path_is_directory(name);
+            let mode = path.is_dir().then_some(gix::index::entry::Mode::DIR);
+            if !is_tracked && rules.at_path(inside, mode)?.is_excluded() {
+                ignored.insert(path.to_owned());
+            }
+        }
+        Ok(ignored)
     }
 
     pub fn relative(&self, path: &Path) -> Result<PathBuf> {

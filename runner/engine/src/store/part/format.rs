@@ -3,19 +3,20 @@
 //! Version 1 wrote every setting of both kinds, each in a JSON type of its own, and failures with no code.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
 use pybench_core::model::{
-    Cost, Failure, Fault, Home, Identity, Kind, Point, Problem, Results, Rows, SeedResults, Slot, Timing,
+    Cost, Failure, Fault, Filter, Home, Identity, Kind, Point, Problem, Results, Rows, SeedResults, Slot, Timing,
+    depends_on_clock,
 };
-use pybench_core::plan::{Held, Hold, Partition, Plan, Reseeding, ScoredTrial, TimedTrial};
-use pybench_core::settings::{Assignment, Settings};
+use pybench_core::plan::{Held, Hold, Partition, Plan, Reseeding, Scope, ScoredTrial, TimedTrial};
+use pybench_core::settings::{Assignment, Better, MetricRule, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
+use crate::store::label::LabelFile;
 
 pub const VERSION: u64 = 2;
 
@@ -53,6 +54,16 @@ pub struct OutlineFile {
     pub update: Option<ReseedingFile>,
     replay_flags: Vec<String>,
     is_whole_suite: bool,
+    #[serde(default)]
+    scope: ScopeFile,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ScopeFile {
+    paths: Vec<String>,
+    sources: Vec<String>,
+    unread: Vec<String>,
+    filter: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,8 +85,18 @@ pub struct SpecFile {
     pub kind: Kind,
     pub settings: BTreeMap<String, SettingFile>,
     point: Option<PointFile>,
-    origin: PathBuf,
+    origin: String,
+    #[serde(default)]
+    label: LabelFile,
+    #[serde(default)]
+    pub metrics: BTreeMap<String, MetricFile>,
     pub component: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MetricFile {
+    better: Better,
+    is_required: bool,
 }
 
 /// Written as text. The other forms are those of version 1.
@@ -120,6 +141,8 @@ pub struct FailureFile {
 pub struct ResultFile {
     rows: Vec<RowsFile>,
     cached: usize,
+    /// Version 1 names the slots that measure the clock, and has no failure for them.
+    #[serde(default, skip_serializing)]
     clock_slots: Vec<SlotFile>,
     timing: Option<TimingFile>,
     failures: Vec<FailureFile>,
@@ -130,7 +153,6 @@ struct RowsFile {
     slots: Vec<SlotFile>,
     seeds: Vec<u32>,
     values: Vec<f64>,
-    read_clock: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -166,8 +188,9 @@ impl From<FailureFile> for Failure {
 }
 
 impl SettingFile {
-    fn text(self) -> String {
+    fn text(self, name: &str) -> String {
         match self {
+            Self::Number(share) if name == "min_effect" && share >= 1.0 => format!("{}%", 100.0 * share),
             Self::Text(text) | Self::Expectation { text } => text,
             Self::Off => "off".to_owned(),
             Self::Switch(switch) => switch.to_string(),
@@ -182,12 +205,19 @@ impl PlannedFile {
         let home = id.home.clone().expect("a partition's benchmarks are runnable");
         let setting = |(name, value): (&str, _)| (name.to_owned(), SettingFile::Text(format!("{value}")));
         let point = |Point { function, parameter, value, position }| PointFile { function, parameter, value, position };
+        let rules =
+            if let Settings::Scored(settings) = &settings { settings.metrics.0.clone() } else { BTreeMap::new() };
+        let metrics = rules
+            .into_iter()
+            .map(|(name, MetricRule { better, is_required })| (name, MetricFile { better, is_required }));
         let spec = SpecFile {
             name: id.name.clone(),
             kind: settings.kind(),
             settings: settings.values().into_iter().map(setting).collect(),
             point: id.point.clone().map(point),
-            origin: home.path,
+            origin: home.path.to_string_lossy().into_owned(),
+            label: id.label.clone().into(),
+            metrics: metrics.collect(),
             component: home.program,
         };
         let hold = hold.map(|hold| match hold {
@@ -198,24 +228,33 @@ impl PlannedFile {
     }
 
     fn add_to(self, plan: &mut Plan) -> Result<()> {
-        let Self { spec: SpecFile { name, kind, settings: values, point, origin, component }, seeds, hold } = self;
+        let Self {
+            spec: SpecFile { name, kind, settings: values, point, origin, label, metrics, component },
+            seeds,
+            hold,
+        } = self;
         let point = point.map(|PointFile { function, parameter, value, position }| Point {
             function,
             parameter,
             value,
             position,
         });
-        let id = Identity { name, point, home: Some(Home { path: origin, program: component }) };
+        let id =
+            Identity { name, point, home: Some(Home { path: origin.into(), program: component }), label: label.into() };
         let mut settings = Settings::default_of(kind);
         for (name, value) in values {
-            settings.assign(&Assignment { name, text: value.text() })?;
+            settings.assign(&Assignment { text: value.text(&name), name })?;
         }
         match (hold, settings) {
             (Some(HoldFile::Skipped), _) => plan.held.push(Held { id, kind, hold: Hold::Skipped }),
             (Some(HoldFile::Refused(failure)), _) => {
                 plan.held.push(Held { id, kind, hold: Hold::Refused(failure.into()) })
             }
-            (None, Settings::Scored(settings)) => plan.scored.push(ScoredTrial { id, settings, seeds }),
+            (None, Settings::Scored(mut settings)) => {
+                let rule = |(name, MetricFile { better, is_required })| (name, MetricRule { better, is_required });
+                settings.metrics.0.extend(metrics.into_iter().map(rule));
+                plan.scored.push(ScoredTrial { id, settings, seeds });
+            }
             (None, Settings::Timed(settings)) => plan.timed.push(TimedTrial { id, settings }),
         }
         Ok(())
@@ -224,6 +263,7 @@ impl PlannedFile {
 
 impl From<&Outline> for OutlineFile {
     fn from(Outline { plan, reseeding, sandbox_flags }: &Outline) -> Self {
+        let Scope { paths, sources, unread, filter, is_whole_suite, .. } = plan.scope.clone();
         let mut planned = Vec::new();
         for ScoredTrial { id, settings, seeds } in &plan.scored {
             planned.push(PlannedFile::new(id, Settings::Scored(settings.clone()), seeds, None));
@@ -239,7 +279,8 @@ impl From<&Outline> for OutlineFile {
             problems: plan.problems.iter().cloned().map(|problem| (problem.about, problem.failure.into())).collect(),
             update: reseeding.map(|Reseeding { resample, n_seeds }| ReseedingFile { resample, n_seeds }),
             replay_flags: sandbox_flags.clone(),
-            is_whole_suite: plan.is_whole_suite,
+            is_whole_suite,
+            scope: ScopeFile { paths, sources, unread, filter: filter.patterns() },
         }
     }
 }
@@ -249,7 +290,10 @@ impl TryFrom<OutlineFile> for Outline {
 
     fn try_from(file: OutlineFile) -> Result<Self> {
         let problems = file.problems.into_iter().map(|(about, failure)| Problem { about, failure: failure.into() });
-        let mut plan = Plan { problems: problems.collect(), is_whole_suite: file.is_whole_suite, ..Plan::default() };
+        let (ScopeFile { paths, sources, unread, filter }, is_whole_suite) = (file.scope, file.is_whole_suite);
+        let scope =
+            Scope { paths, sources, unread, filter: Filter::new(&filter), is_whole_suite, holds_everything: false };
+        let mut plan = Plan { problems: problems.collect(), scope, ..Plan::default() };
         file.planned.into_iter().try_for_each(|planned| planned.add_to(&mut plan))?;
         let reseeding = file.update.map(|ReseedingFile { resample, n_seeds }| Reseeding { resample, n_seeds });
         Ok(Self { plan, reseeding, sandbox_flags: file.replay_flags })
@@ -266,15 +310,10 @@ fn read_slots(slots: Vec<SlotFile>) -> Vec<Slot> {
 
 pub fn write_results(results: Results) -> BTreeMap<String, ResultFile> {
     let mut files = BTreeMap::new();
-    for (name, SeedResults { rows, cached, clock_slots, failures }) in results.scored {
-        let write = |Rows { slots, seeds, values, read_clock }| RowsFile {
-            slots: write_slots(&slots),
-            seeds,
-            values,
-            read_clock,
-        };
+    for (name, SeedResults { rows, cached, failures }) in results.scored {
+        let write = |Rows { slots, seeds, values }| RowsFile { slots: write_slots(&slots), seeds, values };
         let (rows, failures) = (rows.into_iter().map(write).collect(), failures.into_iter().map(Into::into).collect());
-        files.insert(name, ResultFile { rows, cached, clock_slots: write_slots(&clock_slots), timing: None, failures });
+        files.insert(name, ResultFile { rows, cached, failures, ..ResultFile::default() });
     }
     for (name, timing) in results.timed {
         let file = files.entry(name).or_default();
@@ -294,15 +333,12 @@ pub fn read_results(files: BTreeMap<String, ResultFile>, timed: &HashSet<&String
         if timed.contains(&name) {
             let timing = timing.map(|TimingFile { measures, samples }| Ok(Timing { cost: measures, samples }));
             results.timed.extend(timing.or_else(|| failures.next().map(Err)).map(|timing| (name, timing)));
+        } else if let Some(slot) = read_slots(clock_slots).first() {
+            results.scored.insert(name, SeedResults::failed(depends_on_clock(Some(slot))));
         } else {
-            let read = |RowsFile { slots, seeds, values, read_clock }| Rows {
-                slots: Arc::new(read_slots(slots)),
-                seeds,
-                values,
-                read_clock,
-            };
-            let (rows, clock_slots) = (rows.into_iter().map(read).collect(), read_slots(clock_slots));
-            results.scored.insert(name, SeedResults { rows, cached, clock_slots, failures: failures.collect() });
+            let read = |RowsFile { slots, seeds, values }| Rows { slots: Arc::new(read_slots(slots)), seeds, values };
+            let rows = rows.into_iter().map(read).collect();
+            results.scored.insert(name, SeedResults { rows, cached, failures: failures.collect() });
         }
     }
     results

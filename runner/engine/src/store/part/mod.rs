@@ -60,7 +60,8 @@ pub fn format(
     let outline = OutlineFile::from(outline);
     let planned = &outline.planned;
     let components: Vec<_> = planned.iter().map(|planned| (&planned.spec.name, &planned.spec.component)).collect();
-    let settings: Vec<_> = planned.iter().map(|planned| (&planned.spec.settings, planned.hold.is_some())).collect();
+    let settings: Vec<_> =
+        planned.iter().map(|planned| (&planned.spec.settings, &planned.spec.metrics, planned.hold.is_some())).collect();
     let made_from = MadeFrom {
         pybench: env!("CARGO_PKG_VERSION").to_owned(),
         components: fingerprint(&(components, outline.problems.len())).to_string(),

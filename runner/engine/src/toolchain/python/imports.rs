@@ -7,6 +7,8 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::metadata::{Distribution, normalised};
+use super::private::Privacy;
 use super::search::{Root, SearchPath, has_extension, is_extension, package_files};
 use crate::backend::wasm::{Bundle, Code, CompiledSource};
 use crate::cache::Shelf;
@@ -18,6 +20,9 @@ use pybench_core::settings::DEFAULT_TIMEOUT;
 /// A package with more extension modules than this is native through and through. With fewer, they
 /// may be optional speed-ups.
 const MOST_OPTIONAL_EXTENSIONS: usize = 3;
+const METADATA_READERS: [&str; 2] = ["importlib.metadata", "importlib_metadata"];
+/// No distribution or group of entry points has a longer name.
+const LONGEST_QUOTED: usize = 100;
 const BYTECODE_ENDING: &str = "cpython-314.pyc";
 
 struct Module {
@@ -27,15 +32,19 @@ struct Module {
     path: String,
 }
 
-#[derive(Default)]
-struct Collector {
+struct Collector<'a> {
     bundle: Bundle,
     /// Modules whose imports are still to be followed.
     pending: Vec<Module>,
     followed: BTreeSet<String>,
     packages: BTreeMap<PathBuf, bool>,
     native: BTreeSet<String>,
-    has_metadata: bool,
+    uses_metadata: bool,
+    top_modules: BTreeSet<String>,
+    /// Short pieces of the followed sources between quotes, and the sources that they are from.
+    quoted: BTreeSet<String>,
+    read_for_quotes: BTreeSet<String>,
+    privacy: Privacy<'a>,
     project_paths: BTreeMap<usize, String>,
     site_paths: BTreeMap<usize, String>,
     project_modules: BTreeSet<String>,
@@ -43,7 +52,7 @@ struct Collector {
 
 pub fn bundle(builder: &Builder, interpreter: &Code, main: &Path) -> Result<Bundle> {
     let search = SearchPath::new(builder, main);
-    let (mut collector, root) = (Collector::default(), search.first());
+    let (mut collector, root) = (Collector::new(builder), search.first());
     let name = root.module_name(main);
     collector.project_paths.insert(0, root.search_entry());
     collector.import(&search, &name, true)?;
@@ -72,8 +81,12 @@ pub fn bundle(builder: &Builder, interpreter: &Code, main: &Path) -> Result<Bund
                 );
             }
         }
+        if collector.pending.is_empty() && collector.uses_metadata {
+            collector.add_metadata(&search)?;
+        }
     }
-    // A `--dir` at the top hides the project's files there, but not those in the bundle's own folder.
+    collector.privacy.tell();
+    // A `--dir` may hide the project's files, but not those in the bundle's own folder.
     let hidden = collector
         .project_paths
         .values()
@@ -124,16 +137,36 @@ fn compile(builder: &Builder, interpreter: &Code, sources: &[(String, &[u8])]) -
     sources.par_iter().map(compile).collect()
 }
 
-impl Collector {
+impl<'a> Collector<'a> {
+    fn new(builder: &'a Builder) -> Self {
+        let (bundle, pending, followed, packages, native, top_modules, quoted, read_for_quotes) = Default::default();
+        let (project_paths, site_paths, project_modules, uses_metadata) = Default::default();
+        let privacy = Privacy::new(builder);
+        Self {
+            bundle,
+            pending,
+            followed,
+            packages,
+            native,
+            uses_metadata,
+            top_modules,
+            quoted,
+            read_for_quotes,
+            privacy,
+            project_paths,
+            site_paths,
+            project_modules,
+        }
+    }
+
     /// Adds each module along a dotted name. Its end may be an attribute, or `*`.
     fn import(&mut self, search: &SearchPath, name: &str, is_standard: bool) -> Result<()> {
         let parts = name.split('.').collect_vec();
-        if parts.starts_with(&["importlib", "metadata"]) && !std::mem::replace(&mut self.has_metadata, true) {
-            self.add_metadata(search)?;
-        }
+        self.uses_metadata |= METADATA_READERS.iter().any(|reader| name.starts_with(reader));
         for (position, root) in search.roots_of(parts[0], is_standard) {
             let paths = if root.is_site { &mut self.site_paths } else { &mut self.project_paths };
             paths.insert(position, root.search_entry());
+            self.top_modules.insert(parts[0].to_owned());
             self.project_modules.extend((!root.is_site).then(|| parts[0].to_owned()));
             let mut place = root.folder.clone();
             for (depth, part) in parts.iter().enumerate() {
@@ -165,12 +198,33 @@ impl Collector {
         Ok(())
     }
 
-    /// Many packages look up their own version as they load.
+    /// Adds the metadata of what is bundled, and the plugins of each group that a module names in quotes.
     fn add_metadata(&mut self, search: &SearchPath) -> Result<()> {
+        for path in self.followed.iter().filter(|path| !self.read_for_quotes.contains(*path)) {
+            let source = String::from_utf8_lossy(&self.bundle[path]);
+            self.quoted.extend(source.split(['"', '\'']).filter(|text| text.len() <= LONGEST_QUOTED).map(normalised));
+        }
+        self.read_for_quotes = self.followed.clone();
         for (position, root) in search.all().filter(|(_, root)| root.is_site) {
-            self.site_paths.insert(position, root.search_entry());
-            let files = root.folder.read_dir()?.flatten().map(|entry| entry.path().join("METADATA"));
-            files.filter(|file| file.is_file()).try_for_each(|file| self.add_file(root, &file).map(drop))?;
+            for distribution in Distribution::all_in(&root.folder) {
+                for plugin in &distribution.plugins {
+                    if self.quoted.contains(&normalised(&plugin.group)) {
+                        self.import(search, &plugin.module, false)?;
+                    }
+                }
+                let [metadata, entry_points] =
+                    ["METADATA", "entry_points.txt"].map(|name| distribution.folder.join(name));
+                if distribution.modules.iter().any(|module| self.top_modules.contains(module)) {
+                    for file in [metadata, entry_points].iter().filter(|file| file.is_file()) {
+                        self.bundle.insert(root.bundle_path(file), files::read(file)?);
+                    }
+                } else if self.quoted.contains(&distribution.name) {
+                    self.bundle.insert(root.bundle_path(&metadata), distribution.name_and_version().into());
+                } else {
+                    continue;
+                }
+                self.site_paths.insert(position, root.search_entry());
+            }
         }
         Ok(())
     }
@@ -184,6 +238,10 @@ impl Collector {
     }
 
     fn follow(&mut self, root: &Root, file: &Path) -> Result<()> {
+        if !root.is_site {
+            self.privacy.check_module(file, &root.folder)?;
+            self.privacy.imported_after_all(file);
+        }
         let path = self.add_file(root, file)?;
         if self.followed.insert(path.clone()) {
             self.pending.push(Module { name: root.module_name(file), path });
@@ -196,7 +254,7 @@ impl Collector {
         if let Some(&is_usable) = folder.ancestors().find_map(|package| self.packages.get(package)) {
             return Ok(is_usable);
         }
-        let (extensions, contents): (Vec<PathBuf>, Vec<PathBuf>) =
+        let (extensions, mut contents): (Vec<PathBuf>, Vec<PathBuf>) =
             package_files(folder)?.into_iter().partition(|file| is_extension(file));
         let twin = |file: &PathBuf| file.with_file_name(file.file_prefix().unwrap_or_default()).with_extension("py");
         let needed = extensions.iter().map(twin).filter(|twin| !twin.exists()).collect_vec();
@@ -207,6 +265,9 @@ impl Collector {
             return Ok(false);
         }
         self.native.extend(needed.iter().map(|twin| root.module_name(twin)));
+        if !root.is_site {
+            self.privacy.sift(&mut contents, &root.folder)?;
+        }
         for file in contents {
             // The project's modules may be imported by computed names; an installed package's are too many to follow.
             if !root.is_site && file.extension() == Some("py".as_ref()) {

@@ -13,7 +13,11 @@ use pybench_core::model::fingerprint;
 
 const COMPONENTIZE: Package = Package::Python { name: "componentize-py", version: "0.25.1" };
 const ENVIRONMENT: &str = embedded!("python/environment.wat");
-const SOURCES: [(&str, &str); 8] = [
+const SOURCES: [(&str, &str); 12] = [
+    ("first/pybench_calls.py", embedded!("python/pybench_calls.py")),
+    ("first/pybench_finder.py", embedded!("python/pybench_finder.py")),
+    ("first/pybench_loop.py", embedded!("python/pybench_loop.py")),
+    ("first/pybench_signature.py", embedded!("python/pybench_signature.py")),
     ("first/pybench_heap.py", embedded!("python/pybench_heap.py")),
     ("first/pybench_library.py", embedded!("python/pybench_library.py")),
     ("first/pybench_modules.py", embedded!("python/pybench_modules.py")),

@@ -1,7 +1,9 @@
-//! Virtual time: it advances by a fixed step on each read, and a sleep moves it without waiting.
+//! Virtual time: it advances by a fixed step on each read, perhaps with fuel too, and a sleep moves it without waiting.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use pybench_core::settings::ClockSetting;
 use wasmtime::component::{Linker, Resource};
 use wasmtime::{Result, StoreContextMut};
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
@@ -9,33 +11,83 @@ use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 
 use super::instance::Host;
 use super::linker::WASI_VERSION;
-use crate::backend::Clock;
 
 /// 2020-01-01T00:00:00Z.
 const WALL_CLOCK_START: Duration = Duration::from_secs(1_577_836_800);
-
 /// Small enough to stay out of a sleep's way, and large enough that every language sees it move.
 const USUAL_STEP: Duration = Duration::from_micros(1);
 /// Large enough to show in a time that is rounded to whole seconds, and prime, to show in a remainder.
 const FAST_STEP: Duration = Duration::from_micros(1_000_003);
+/// A fast clock covers at least this, to pass a deadline that is looked at only a few times.
+const FAST_SPAN: Duration = Duration::from_secs(24 * 60 * 60);
+/// About what a read costs outside the sandbox.
+const WORK_STEP: Duration = Duration::from_nanos(25);
+/// About the pace of a real core.
+const FUEL_A_NANOSECOND: u64 = 4;
+/// A guest that times out after this many reads is probably waiting for a deadline.
+const MANY_READS: u64 = 1000;
+
+/// Global, because the watchdog reads it while the guest's thread is stuck.
+static IDLE_READS: AtomicU64 = AtomicU64::new(0);
+
+/// How an instance's clock moves.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clock {
+    Usual,
+    /// Shows whether a result depends on the clock, which a run on the usual one read this often.
+    Fast {
+        reads: u64,
+    },
+    Work,
+}
+
+impl From<ClockSetting> for Clock {
+    fn from(setting: ClockSetting) -> Self {
+        if setting == ClockSetting::Work { Self::Work } else { Self::Usual }
+    }
+}
 
 pub struct VirtualClock {
+    /// From reads and sleeps.
     nanoseconds: u64,
     step: u64,
-    pub was_read: bool,
+    follows_fuel: bool,
+    pub reads: u64,
 }
 
 impl VirtualClock {
     pub fn new(clock: Clock) -> Self {
-        let step = if clock == Clock::Fast { FAST_STEP } else { USUAL_STEP };
-        Self { nanoseconds: 0, step: step.as_nanos() as u64, was_read: false }
+        let step = match clock {
+            Clock::Usual => USUAL_STEP,
+            Clock::Fast { reads } => FAST_STEP * (1 + FAST_SPAN.as_secs() / reads) as u32,
+            Clock::Work => WORK_STEP,
+        };
+        IDLE_READS.store(0, Ordering::Relaxed);
+        Self { nanoseconds: 0, step: step.as_nanos() as u64, follows_fuel: clock == Clock::Work, reads: 0 }
     }
+}
 
-    fn read(&mut self) -> u64 {
-        self.was_read = true;
-        self.nanoseconds = self.nanoseconds.saturating_add(self.step);
-        self.nanoseconds
+/// Whether the running guest keeps looking at a clock that its work does not move.
+pub fn is_being_watched() -> bool {
+    IDLE_READS.load(Ordering::Relaxed) >= MANY_READS
+}
+
+type Store<'a> = StoreContextMut<'a, Host>;
+
+/// The nanoseconds that the work so far stands for.
+fn worked(store: &Store) -> u64 {
+    let fuel_left = store.data().clock.follows_fuel.then(|| store.get_fuel().ok()).flatten();
+    fuel_left.map_or(0, |left| (u64::MAX - left) / FUEL_A_NANOSECOND)
+}
+
+fn read(mut store: Store) -> u64 {
+    let (worked, clock) = (worked(&store), &mut store.data_mut().clock);
+    clock.reads += 1;
+    if !clock.follows_fuel {
+        IDLE_READS.store(clock.reads, Ordering::Relaxed);
     }
+    clock.nanoseconds = clock.nanoseconds.saturating_add(clock.step);
+    clock.nanoseconds.saturating_add(worked)
 }
 
 struct Elapsed;
@@ -56,19 +108,20 @@ fn datetime(time: Duration) -> Result<(Datetime,)> {
 }
 
 pub fn link(linker: &mut Linker<Host>) -> Result<()> {
-    type Store<'a> = StoreContextMut<'a, Host>;
+    let peek = |store: Store, ()| Ok((store.data().clock.nanoseconds.saturating_add(worked(&store)),));
+    linker.instance("pybench:suite/timers@1.0.0")?.func_wrap("peek", peek)?;
     let mut monotonic = linker.instance(&format!("wasi:clocks/monotonic-clock@{WASI_VERSION}"))?;
-    monotonic.func_wrap("now", |mut store: Store, ()| Ok((store.data_mut().clock.read(),)))?;
+    monotonic.func_wrap("now", |store: Store, ()| Ok((read(store),)))?;
     monotonic.func_wrap("resolution", |_, ()| Ok((1u64,)))?;
-    monotonic
-        .func_wrap("subscribe-instant", |mut store: Store, (when,): (u64,)| sleep_until(store.data_mut(), when))?;
+    monotonic.func_wrap("subscribe-instant", |mut store: Store, (when,): (u64,)| {
+        let when = when.saturating_sub(worked(&store));
+        sleep_until(store.data_mut(), when)
+    })?;
     monotonic.func_wrap("subscribe-duration", |mut store: Store, (length,): (u64,)| {
         let when = store.data().clock.nanoseconds.saturating_add(length);
         sleep_until(store.data_mut(), when)
     })?;
     let mut wall = linker.instance(&format!("wasi:clocks/wall-clock@{WASI_VERSION}"))?;
-    wall.func_wrap("now", |mut store: Store, ()| {
-        datetime(WALL_CLOCK_START + Duration::from_nanos(store.data_mut().clock.read()))
-    })?;
+    wall.func_wrap("now", |store: Store, ()| datetime(WALL_CLOCK_START + Duration::from_nanos(read(store))))?;
     wall.func_wrap("resolution", |_, ()| datetime(Duration::from_nanos(1)))
 }

@@ -65,17 +65,21 @@ fn bare_declaration(export: &str, item: &ComponentItem) -> Declaration {
         bare_export: Some(export.to_owned()),
         settings: Declared::default(),
         sweep: None,
+        imported_from: None,
     }
 }
 
-fn suite_declaration(declared: wit::Declaration) -> Declaration {
+fn suite_declaration(mut declared: wit::Declaration) -> Declaration {
+    let mut remark = |key: &str| declared.settings.extract_if(.., |(name, _)| name == key).last().map(|(_, text)| text);
+    let (error, imported_from) = (remark("pybench.error"), remark("pybench.imported-from"));
     let assignments = declared.settings.into_iter().map(|(name, text)| Assignment { name, text }).collect();
     Declaration {
         name: declared.name,
-        kind: Ok(if declared.kind == wit::Kind::Scored { Kind::Scored } else { Kind::Timed }),
+        kind: error.map_or(Ok(if declared.kind == wit::Kind::Scored { Kind::Scored } else { Kind::Timed }), Err),
         bare_export: None,
         settings: Declared { assignments, has_own_keywords: declared.has_own_keywords },
         sweep: declared.sweep.map(|sweep| Sweep { parameter: sweep.parameter, values: sweep.values }),
+        imported_from,
     }
 }
 
@@ -90,6 +94,13 @@ pub fn declare(component: &InstancePre<Host>, instantiate: impl Fn() -> Result<I
     let (ty, engine) = (component.component().component_type(), component.engine());
     let bare = ty.exports(engine).filter(|(name, _)| name.starts_with("bench-"));
     let mut declarations: Vec<_> = bare.map(|(name, export)| bare_declaration(name, &export.ty)).collect();
+    for (interface, export) in ty.exports(engine) {
+        let ComponentItem::ComponentInstance(instance) = export.ty else { continue };
+        for (name, _) in instance.exports(engine).filter(|(name, _)| name.starts_with("bench-")) {
+            let cause = format!("it is inside the interface `{interface}`: export it from the world itself");
+            declarations.push(Declaration::refused(&name.replace('-', "_"), cause));
+        }
+    }
     if ty.exports(engine).any(|(name, _)| name.starts_with(SUITE)) {
         let declared: Result<Vec<wit::Declaration>, String> =
             instantiate()?.call(suite_function(component.component(), "declare")?, ())?;

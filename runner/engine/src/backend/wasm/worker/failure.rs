@@ -19,6 +19,16 @@ pub struct GuestError(pub String);
 #[derive(Debug)]
 pub struct Refusal(pub Fault, pub String);
 
+/// Where an interpreter was when it timed out, outermost first.
+#[derive(Debug)]
+pub struct GuestStack(pub Vec<String>);
+
+impl fmt::Display for GuestStack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&listed(self.0.iter().rev().cloned()))
+    }
+}
+
 impl fmt::Display for GuestError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
@@ -33,6 +43,7 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for GuestError {}
 impl std::error::Error for Refusal {}
+impl std::error::Error for GuestStack {}
 
 pub fn explain(error: Error) -> Failure {
     let mut output = output::tail();
@@ -46,7 +57,10 @@ pub fn explain(error: Error) -> Failure {
         }
         None => explain_crash(&error, &output),
     };
-    Failure { output, backtrace: error.downcast_ref().map(backtrace).unwrap_or_default(), ..failure }
+    let own_stack = error.downcast_ref().map(GuestStack::to_string);
+    // The message says all that there is to say, and an interpreter's insides would bury it.
+    let machine_stack = || error.downcast_ref().filter(|_| failure.fault != Fault::NotGranted).map(backtrace);
+    Failure { output, backtrace: own_stack.or_else(machine_stack).unwrap_or_default(), ..failure }
 }
 
 fn explain_crash(error: &Error, output: &str) -> Failure {
@@ -75,6 +89,10 @@ fn backtrace(trace: &WasmBacktrace) -> String {
         Some(name) => format!("{:#}", rustc_demangle::demangle(name)),
         None => format!("function {}", frame.func_index()),
     });
+    listed(names)
+}
+
+fn listed(names: impl Iterator<Item = String>) -> String {
     let lines = names.dedup().map(|name| format!("  at {name:.200}"));
     format!("backtrace:\n{}", lines.format("\n"))
 }

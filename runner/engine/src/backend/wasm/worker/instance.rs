@@ -6,17 +6,17 @@ use pybench_core::model::limits;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use wasmtime::component::{InstancePre, ResourceTable};
-use wasmtime::{Result, Store, Trap, UpdateDeadline, bail};
-use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime::{Error, Result, Store, Trap, UpdateDeadline};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use super::clock::VirtualClock;
-use super::filesystem::Masks;
+use super::clock::{Clock, VirtualClock};
+use super::failure::GuestStack;
+use super::filesystem::Tree;
 use super::memory::MemoryBudget;
 use super::output::{self, Sink};
 use super::profiler::{self, Profiler};
 use super::region::Region;
 use super::watchdog;
-use crate::backend::Clock;
 use crate::config::Grants;
 
 /// Bounds what the host copies out of a guest in one call. A result at the limit on slots fits.
@@ -26,11 +26,13 @@ pub struct Host {
     wasi: WasiCtx,
     pub table: ResourceTable,
     pub clock: VirtualClock,
-    pub masks: Masks,
+    pub tree: Tree,
     pub budget: MemoryBudget,
     pub region: Region,
     pub is_metered: bool,
     pub profiler: Option<Box<Profiler>>,
+    /// The stack that a traced interpreter last reported, outermost first.
+    pub traced: Option<Vec<String>>,
 }
 
 impl WasiView for Host {
@@ -44,9 +46,12 @@ impl WasiView for Host {
 pub struct Surroundings<'a> {
     pub grants: &'a Grants,
     pub bundle: Option<&'a Path>,
+    pub project: &'a Path,
     pub seed: u32,
     pub clock: Clock,
     pub live_output: bool,
+    /// Have an interpreter report its lines.
+    pub traces: bool,
 }
 
 pub struct Instance {
@@ -55,7 +60,7 @@ pub struct Instance {
 }
 
 impl Surroundings<'_> {
-    fn wasi(&self) -> Result<WasiCtx> {
+    fn wasi(&self) -> WasiCtx {
         let random = |stream: u64| ChaCha8Rng::seed_from_u64(stream << 32 | u64::from(self.seed));
         let (sink, mut insecure) = (Sink { live: self.live_output }, random(1));
         let mut wasi = WasiCtx::builder();
@@ -67,18 +72,8 @@ impl Surroundings<'_> {
             .insecure_random(insecure)
             .allow_tcp(false)
             .allow_udp(false)
-            .allow_ip_name_lookup(false)
-            .allow_blocking_current_thread(true);
-        if let Some(bundle) = self.bundle {
-            wasi.preopened_dir(bundle, "/.pybench", FsPerms::ReadOnly)?;
-            if bundle.join("root").is_dir() {
-                wasi.preopened_dir(bundle.join("root"), "/", FsPerms::ReadOnly)?;
-            }
-        }
-        for mount in &self.grants.mounts {
-            wasi.preopened_dir(&mount.host, &mount.guest, FsPerms::ReadOnly)?;
-        }
-        Ok(wasi.build())
+            .allow_ip_name_lookup(false);
+        wasi.build()
     }
 
     pub fn instantiate(&self, component: &InstancePre<Host>) -> Result<Instance> {
@@ -87,14 +82,15 @@ impl Surroundings<'_> {
         table.set_max_capacity(limits::HANDLES);
         let is_metered = component.engine().get_consume_fuel();
         let host = Host {
-            wasi: self.wasi()?,
+            wasi: self.wasi(),
             table,
             clock: VirtualClock::new(self.clock),
-            masks: Masks::default(),
+            tree: Tree::new(self.bundle, &self.grants.mounts, self.project),
             budget: MemoryBudget::new(self.grants.max_memory),
             region: Region::default(),
             is_metered,
             profiler: None,
+            traced: None,
         };
         let mut store = Store::new(component.engine(), host);
         store.limiter(|host| &mut host.budget);
@@ -105,12 +101,19 @@ impl Surroundings<'_> {
             store.epoch_deadline_callback(|mut store| {
                 profiler::tick(&mut store);
                 if watchdog::overdue().is_some() {
-                    bail!(Trap::Interrupt);
+                    let lines = store.data_mut().traced.take().filter(|lines| !lines.is_empty());
+                    return Err(lines.map_or(Trap::Interrupt.into(), |lines| Error::new(GuestStack(lines))));
                 }
                 Ok(UpdateDeadline::Continue(1))
             });
         }
         let exports = component.instantiate(&mut store)?;
+        if self.traces
+            && let Ok(start) = exports.get_typed_func::<(), ()>(&mut store, "start-tracing")
+        {
+            store.data_mut().traced = Some(Vec::new());
+            start.call(&mut store, ())?;
+        }
         Ok(Instance { store, exports })
     }
 }

@@ -42,7 +42,11 @@ impl Loader {
             let linker = self.linker(code.variant, pooled).ok_or_else(|| format_err!("no address space for a pool"))?;
             // SAFETY: the artifact comes from the user's own cache, where pybench compiled it and has just
             // verified its checksum. Cache entries are replaced by renaming, never changed in place.
-            let component = unsafe { Component::deserialize_file(linker.engine(), &code.artifact) }?;
+            let component = unsafe {
+                // Code cannot be mapped from a `noexec` file system, but it can be copied.
+                Component::deserialize_file(linker.engine(), &code.artifact)
+                    .or_else(|_| Component::deserialize(linker.engine(), std::fs::read(&code.artifact)?))
+            }?;
             linker.instantiate_pre(&component).or_else(|_| with_stubs(linker.clone(), &component))
         };
         // A component with many memories or tables does not fit the pool.
@@ -72,7 +76,10 @@ fn is_provided(import: &str) -> bool {
         Some("wasi:cli" | "wasi:clocks" | "wasi:filesystem" | "wasi:io" | "wasi:random" | "wasi:sockets") => {
             version.starts_with("0.2.") && interface != "wasi:clocks/timezone"
         }
-        _ => matches!(interface, "pybench:suite/region" | "pybench:suite/sampler") && version.starts_with("1."),
+        _ => {
+            matches!(interface.strip_prefix("pybench:suite/"), Some("region" | "sampler" | "modules" | "timers"))
+                && version.starts_with("1.")
+        }
     }
 }
 

@@ -24,10 +24,12 @@ use pybench_core::model::limits;
 /// The hidden first argument that makes the pybench executable a worker.
 pub const ARGUMENT: &str = "--internal-worker";
 
+pub(super) const PROCESS_NAME: &str = "pybench";
 /// Room for the worker's own files: pipes, and compiled code.
 const OWN_OPEN_FILES: usize = 200;
 
 pub fn main() -> ExitCode {
+    platform::name_this_process(PROCESS_NAME);
     // A guest at the end of its stack must still leave room for the host's calls.
     let serving = std::thread::Builder::new().stack_size(2 * WASM_STACK).spawn(|| {
         _ = std::panic::catch_unwind(serve);

@@ -7,7 +7,7 @@ use wasmtime::component::{Component, ComponentExportIndex, Linker};
 use wasmtime::{AsContext, GuestProfiler, Result, StoreContextMut, WasmBacktrace};
 
 use super::instance::{Host, Instance};
-use super::watchdog::PROFILE_TICK;
+use super::watchdog::{self, PROFILE_TICK};
 
 const NAME: &str = "benchmark";
 /// A function's share is then good to a percent or two.
@@ -129,6 +129,9 @@ pub fn tick(store: &mut StoreContextMut<Host>) {
 pub fn link(linker: &mut Linker<Host>) -> Result<()> {
     let mut sampler = linker.instance("pybench:suite/sampler@1.0.0")?;
     sampler.func_wrap("is-due", |store, ()| {
+        if store.data().traced.is_some() {
+            return Ok((watchdog::is_half_spent(),));
+        }
         let recorder = store.data().profiler.as_ref().map(|profiler| &profiler.recorder);
         Ok((matches!(recorder, Some(Recorder::Python(PythonRecorder { waiting: 1.., .. }))),))
     })?;
@@ -137,6 +140,8 @@ pub fn link(linker: &mut Linker<Host>) -> Result<()> {
             store.data_mut().profiler.as_deref_mut()
         {
             recorder.record(&names, samples);
+        } else if let Some(traced) = &mut store.data_mut().traced {
+            *traced = names;
         }
         Ok(())
     })

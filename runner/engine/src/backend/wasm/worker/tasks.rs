@@ -1,14 +1,17 @@
 //! Carries out one request.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use pybench_core::model::{Entry, Failure, Fault, OrFault, Returned, Rows, SeedResults};
+use pybench_core::model::{Entry, Failure, Fault, OrFault, Rows, SeedResults, depends_on_clock};
 use wasmtime::Result;
 use wasmtime::component::InstancePre;
 
+use super::clock::Clock;
 use super::exports::{self, Target};
 use super::failure::explain;
 use super::instance::{Host, Instance, Surroundings};
@@ -18,7 +21,7 @@ use super::region;
 use super::watchdog::{self, PROFILE_TICK, Watch};
 use crate::backend::wasm::engine::Variant;
 use crate::backend::wasm::protocol::{Reply, Request, Task, Usage};
-use crate::backend::{Batch, Clock, Pace, Replayed};
+use crate::backend::{Batch, Pace, Probe, Replayed, Replaying, Scoring};
 use crate::config::Grants;
 
 /// Fixed, so that fuel never depends on the clock.
@@ -44,25 +47,28 @@ impl Server {
         Self { grants, loader, kept: [None, None] }
     }
 
-    pub fn handle(&mut self, Request { code, timeout, task }: Request) -> Result<Reply, Failure> {
+    pub fn handle(&mut self, Request { code, timeout, task, traces }: Request) -> Result<Reply, Failure> {
         let cannot_link = |error| Failure::new(Fault::BuildFailed, format!("cannot link it: {error:#}"));
         let component = self.loader.load(&code).map_err(cannot_link)?;
         let surroundings = Surroundings {
             grants: &self.grants,
-            bundle: code.bundle.as_deref(),
+            bundle: code.bundle.as_ref().map(Path::new),
+            project: &code.project,
             seed: 0,
             clock: Clock::Usual,
+            traces,
             live_output: matches!(task, Task::Replay { .. }),
         };
-        let mut execution = Execution { component, surroundings, timeout, profiler: None };
+        let mut execution = Execution { component, surroundings, timeout, profiler: None, probes: BTreeSet::new() };
         if !matches!(task, Task::Time { .. }) {
             self.kept = [None, None];
         }
         match task {
             Task::Declare => execution.watched(None, Execution::declare),
             Task::Score { entry, seeds, clock } => {
-                execution.surroundings.clock = clock;
-                Ok(Reply::Scored(execution.score_each(&execution.target(&entry)?, &seeds)))
+                execution.surroundings.clock = clock.into();
+                let results = execution.score_each(&execution.target(&entry)?, &seeds);
+                Ok(Reply::Scored(Scoring { results, probes: execution.probes }))
             }
             Task::Count { entry } => {
                 let target = execution.target(&entry)?;
@@ -75,8 +81,9 @@ impl Server {
                 }
                 execution.watched(None, |execution| execution.time_kept(kept, &target, pace)).map(Reply::Timed)
             }
-            Task::Replay { entry, seed, profile } => {
-                execution.replay(&execution.target(&entry)?, seed, profile).map(Reply::Replayed)
+            Task::Replay { entry, how } => {
+                execution.surroundings.clock = how.clock.into();
+                execution.replay(&execution.target(&entry)?, how).map(Reply::Replayed)
             }
             Task::CompileSource { path, source } => {
                 execution.watched(None, |execution| execution.compile_source(&path, &source))
@@ -91,12 +98,13 @@ struct Execution<'a> {
     surroundings: Surroundings<'a>,
     timeout: Duration,
     profiler: Option<Box<Profiler>>,
+    probes: BTreeSet<Probe>,
 }
 
 /// What one seed's instance gave.
 struct SeedRun {
-    returned: Returned,
-    read_clock: bool,
+    rows: Rows,
+    clock_reads: u64,
 }
 
 impl Execution<'_> {
@@ -123,6 +131,7 @@ impl Execution<'_> {
         instance.store.data_mut().profiler = self.profiler.take();
         let result = instance.start_sampling().and_then(|()| work(&mut instance));
         self.profiler = instance.store.data_mut().profiler.take();
+        self.probes.extend(std::mem::take(&mut instance.store.data_mut().tree.probes));
         result
     }
 
@@ -145,17 +154,39 @@ impl Execution<'_> {
         results
     }
 
+    /// A seed that has read the usual clock runs again on a fast one, and must give the same result.
     fn score(&mut self, target: &Target, seed: u32) -> Result<Rows, Failure> {
-        self.surroundings.seed = seed;
-        let run = |instance: &mut Instance| {
-            Ok(SeedRun { returned: instance.score(target, seed)?, read_clock: instance.store.data().clock.was_read })
+        let SeedRun { rows, clock_reads } = self.run_seed(target, seed)?;
+        if clock_reads == 0 || self.surroundings.clock == Clock::Work {
+            return Ok(rows);
+        }
+        self.surroundings.clock = Clock::Fast { reads: clock_reads };
+        let rerun = self.run_seed(target, seed);
+        self.surroundings.clock = Clock::Usual;
+        let rerun = match rerun {
+            Ok(rerun) => rerun.rows,
+            Err(failure) if failure.fault == Fault::TimedOut => return Err(failure),
+            Err(failure) => {
+                let output = format!("on a faster clock, {}\n{}", failure.cause, failure.output);
+                return Err(Failure { output, ..depends_on_clock(None).at(seed) });
+            }
         };
-        let SeedRun { returned, read_clock } = self.watched(Some(seed), |execution| execution.on_instance(run))?;
+        match rows.values.iter().zip(&rerun.values).position(|(usual, fast)| usual != fast) {
+            _ if rows.slots != rerun.slots => Err(depends_on_clock(None).at(seed)),
+            Some(position) => Err(depends_on_clock(Some(&rows.slots[position])).at(seed)),
+            None => Ok(rows),
+        }
+    }
+
+    fn run_seed(&mut self, target: &Target, seed: u32) -> Result<SeedRun, Failure> {
+        self.surroundings.seed = seed;
+        let run = |instance: &mut Instance| Ok((instance.score(target, seed)?, instance.store.data().clock.reads));
+        let (returned, clock_reads) = self.watched(Some(seed), |execution| execution.on_instance(run))?;
         let (slots, values) = returned.validate().map_err(|fault| Failure {
             output: super::output::tail(),
             ..Failure::new(Fault::InvalidResult, format!("invalid result: {fault}")).at(seed)
         })?;
-        Ok(Rows { slots: Arc::new(slots), seeds: vec![seed], values, read_clock })
+        Ok(SeedRun { rows: Rows { slots: Arc::new(slots), seeds: vec![seed], values }, clock_reads })
     }
 
     fn count(&self, target: &Target) -> Result<Usage> {
@@ -179,8 +210,8 @@ impl Execution<'_> {
         Ok(batch)
     }
 
-    fn replay(&mut self, target: &Target, seed: Option<u32>, profile: bool) -> Result<Replayed, Failure> {
-        if profile {
+    fn replay(&mut self, target: &Target, Replaying { seed, profiles, .. }: Replaying) -> Result<Replayed, Failure> {
+        if profiles {
             let profiler = Profiler::new(self.component.component(), seed.is_none(), self.timeout);
             self.profiler = Some(Box::new(profiler.or_fault(Fault::System)?));
         }
@@ -198,10 +229,10 @@ impl Execution<'_> {
 
     /// Runs a seed once aloud, and then quietly for as long as the profiler wants samples.
     fn replay_seed(&mut self, target: &Target, seed: u32) -> SeedResults {
-        let results = self.score_each(target, &[seed]);
+        let results = self.run_seed(target, seed).map_or_else(SeedResults::failed, |run| run.rows.into());
         self.surroundings.live_output = false;
         while results.failures.is_empty() && self.profiler.as_deref().is_some_and(Profiler::wants_more) {
-            self.score_each(target, &[seed]);
+            _ = self.run_seed(target, seed);
         }
         results
     }

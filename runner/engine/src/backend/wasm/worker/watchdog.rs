@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use wasmtime::Engine;
 
-use super::{output, reply};
+use super::{clock, output, reply};
 use crate::backend::wasm::protocol::Reply;
-use pybench_core::model::{Failure, Fault};
+use pybench_core::model::{Failure, Fault, WORK_CLOCK_ADVICE};
 
 /// How late a timeout may be noticed.
 const TICK: Duration = Duration::from_millis(20);
@@ -16,6 +16,17 @@ const TICK: Duration = Duration::from_millis(20);
 pub const PROFILE_TICK: Duration = Duration::from_micros(500);
 /// How long an interrupted guest has to stop by itself. It cannot while blocked in a host call.
 const GRACE: Duration = Duration::from_millis(500);
+
+/// A longer gap between two ticks means that the process was suspended, which is not the guest's time.
+const LONGEST_TICK: Duration = Duration::from_millis(200);
+/// How often the parent hears that a long call is still running.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+
+struct Running {
+    watch: Watch,
+    spent: Duration,
+    counted_until: Instant,
+}
 
 pub struct Watch {
     pub timeout: Duration,
@@ -26,7 +37,7 @@ pub struct Watch {
 }
 
 // A worker process runs one guest at a time, so these are its own and no caller's.
-static CURRENT: Mutex<Option<(Instant, Watch)>> = Mutex::new(None);
+static CURRENT: Mutex<Option<Running>> = Mutex::new(None);
 static PARENT: AtomicU32 = AtomicU32::new(0);
 
 /// The watch lasts until this is dropped.
@@ -39,7 +50,7 @@ impl Drop for Guard {
 }
 
 pub fn start(watch: Watch) -> Guard {
-    *CURRENT.lock().unwrap() = Some((Instant::now(), watch));
+    *CURRENT.lock().unwrap() = Some(Running { watch, spent: Duration::ZERO, counted_until: Instant::now() });
     Guard
 }
 
@@ -50,21 +61,36 @@ pub fn serve_parent(id: u32) {
 /// The failure to report, if the current watch has run out.
 pub fn overdue() -> Option<Failure> {
     let current = CURRENT.lock().unwrap();
-    current.as_ref().filter(|(started, watch)| started.elapsed() >= watch.timeout).map(|(_, watch)| timed_out(watch))
+    current.as_ref().filter(|running| running.spent >= running.watch.timeout).map(|running| timed_out(&running.watch))
+}
+
+pub fn is_half_spent() -> bool {
+    CURRENT.lock().unwrap().as_ref().is_some_and(|running| running.spent >= running.watch.timeout / 2)
 }
 
 fn timed_out(watch: &Watch) -> Failure {
-    let cause = format!("timed out after {} (--timeout raises the limit)", humantime::format_duration(watch.timeout));
+    let mut cause =
+        format!("timed out after {} (--timeout raises the limit)", humantime::format_duration(watch.timeout));
+    if watch.seed.is_some() && clock::is_being_watched() {
+        cause += &format!("\nIt kept reading the clock, which is virtual here. {WORK_CLOCK_ADVICE}");
+    }
     Failure { seed: watch.seed, output: output::tail(), ..Failure::new(Fault::TimedOut, cause) }
 }
 
 /// Returns when the process should end.
 pub fn watch() {
+    let mut last_heartbeat = Instant::now();
     loop {
         let mut tick = TICK;
-        if let Some((started, watch)) = &*CURRENT.lock().unwrap() {
+        if let Some(Running { watch, spent, counted_until }) = &mut *CURRENT.lock().unwrap() {
+            let now = Instant::now();
+            *spent += (now - std::mem::replace(counted_until, now)).min(LONGEST_TICK);
+            if now - last_heartbeat >= HEARTBEAT {
+                _ = reply(&Reply::Alive);
+                last_heartbeat = now;
+            }
             let grace = watch.interruptible.as_ref().map_or(Duration::ZERO, |_| GRACE);
-            if started.elapsed() >= watch.timeout.saturating_add(grace) {
+            if *spent >= watch.timeout.saturating_add(grace) {
                 _ = reply(&Reply::Killed(timed_out(watch)));
                 // With the lock still held, so that the guest's thread sends nothing more.
                 std::process::exit(1);

@@ -1,12 +1,18 @@
 //! Cargo packages: a `cdylib`, or the files in `benches/`.
 
+mod freshness;
+mod targets;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::{DependencyKind, Message, Metadata, Package, Target};
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Artifact, Message, Metadata, Package};
 use itertools::Itertools;
 
+use self::freshness::Freshness;
+use self::targets::Selected;
+use super::lookalike::{benchmark_words, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::component;
 use crate::cache::Shelf;
@@ -22,7 +28,15 @@ impl Toolchain for Cargo {
     }
 
     fn may_define_benchmarks(&self, file: &Path) -> bool {
-        file.ends_with("Cargo.toml") || text_passes(file, |text| text.contains("pybench::"))
+        file.ends_with("Cargo.toml")
+            || text_passes(file, |text| {
+                text.contains("pybench::") || text.contains("::bench]") || text.contains("::bench(")
+            })
+    }
+
+    fn benchmark_words(&self, manifest: &Path) -> Option<Vec<String>> {
+        let text = targets::package_files(files::folder_of(manifest)).iter().map(|file| text_of(file)).join("\n");
+        Some(benchmark_words(&text).unique().map(str::to_owned).collect())
     }
 
     /// The manifest of the file's package.
@@ -51,33 +65,9 @@ fn cargo(folder: &Path) -> Command {
     command
 }
 
-/// Whether a target's sources contain `text`.
-fn mentions(target: &Target, text: &str) -> bool {
-    let own_folder =
-        target.src_path.parent().filter(|_| ["main.rs", "lib.rs"].iter().any(|root| target.src_path.ends_with(root)));
-    let sources = ignore::Walk::new(own_folder.unwrap_or(&target.src_path)).flatten();
-    sources.flat_map(|source| std::fs::read_to_string(source.path())).any(|source| source.contains(text))
-}
-
-/// The targets that hold benchmarks, each with the flags that select it.
-fn benchmark_targets(package: &Package) -> Result<Vec<(&Target, Vec<&str>)>> {
-    let dependency = |name: &'static str| package.dependencies.iter().filter(move |dependency| dependency.name == name);
-    let library_uses = |name| dependency(name).any(|dependency| dependency.kind == DependencyKind::Normal);
-    let mut selected = Vec::new();
-    for target in &package.targets {
-        if target.is_cdylib() && (library_uses("pybench") || library_uses("wit-bindgen")) {
-            selected.push((target, vec!["--lib"]));
-        } else if target.is_bench() && dependency("pybench").count() > 0 && mentions(target, "pybench") {
-            selected.push((target, vec!["--bench", &target.name]));
-        }
-    }
-    let is_stranded = |target: &Target| library_uses("pybench") && mentions(target, "#[pybench::bench");
-    ensure!(
-        selected.iter().any(|(target, _)| target.is_cdylib())
-            || !package.targets.iter().filter(|target| target.is_lib() || target.is_bin()).any(is_stranded),
-        "its benchmarks would never run: move them to `benches/`, or put them in a library with `crate-type = [\"cdylib\"]`"
-    );
-    Ok(selected)
+fn artifacts(messages: &[u8]) -> Vec<Artifact> {
+    let artifact = |message| if let Ok(Message::CompilerArtifact(artifact)) = message { Some(artifact) } else { None };
+    Message::parse_stream(messages).filter_map(artifact).collect()
 }
 
 impl Builder {
@@ -92,7 +82,7 @@ impl Builder {
         let package =
             metadata.packages.iter().find(|package| files::resolved(package.manifest_path.as_ref()) == manifest);
         let Some(package) = package else { return Ok(Vec::new()) };
-        let targets = benchmark_targets(package)?;
+        let targets = targets::select(package)?;
         if targets.is_empty() {
             return Ok(Vec::new());
         }
@@ -101,16 +91,19 @@ impl Builder {
         build.args(["build", "--release", "--target", TARGET, "--message-format=json-render-diagnostics"]);
         build
             .args(["--manifest-path", package.manifest_path.as_str()])
-            .args(targets.iter().flat_map(|(_, flags)| flags));
+            .args(targets.iter().flat_map(|selected| &selected.flags));
         build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(folder, &metadata, package)?);
         // How code is split into units decides what is inlined. Split, an unrelated edit moves fuel by over 1%.
         build.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1").env("CARGO_INCREMENTAL", "0");
         // Revisions share one build folder, so that the macros' dependencies are compiled once.
         let shared = self.cache.shelf(Shelf::Toolchains).join("cargo-revisions");
         let lock = self.checkout.as_ref().and_then(|_| files::lock_folder(&shared).ok());
-        if self.checkout.is_some() {
-            build.arg("--target-dir").arg(if lock.is_some() { &shared } else { Path::new("target") });
-        }
+        let build_folder = match (&self.checkout, &lock) {
+            (None, _) => metadata.target_directory.clone().into(),
+            (_, Some(_)) => shared,
+            (_, None) => folder.join("target"),
+        };
+        build.arg("--target-dir").arg(&build_folder);
         let messages = match self.run(&mut build) {
             Err(error) if error.to_string().contains("target may not be installed") => {
                 self.observer.note(&format!("adding the Rust target {TARGET} with rustup"));
@@ -121,12 +114,25 @@ impl Builder {
             messages => messages?,
         };
 
-        let artifacts = Message::parse_stream(&messages[..]).filter_map(|message| match message {
-            Ok(Message::CompilerArtifact(artifact)) if artifact.package_id == package.id => Some(artifact),
-            _ => None,
-        });
-        let artifacts: Vec<_> = artifacts.collect();
-        let guest = |(target, _): &(&Target, Vec<&str>)| {
+        let mut artifacts = artifacts(&messages);
+        let freshness = Freshness::of(&artifacts, metadata.workspace_root.as_ref(), &build_folder);
+        if !freshness.stale.is_empty() {
+            let packages = freshness.stale.iter().flat_map(|id| ["--package", &id.repr]).collect_vec();
+            // Macros and build scripts are built for this machine.
+            for platform in [&["--target", TARGET][..], &[]] {
+                self.run(
+                    cargo(folder)
+                        .args(["clean", "--release", "--target-dir"])
+                        .arg(&build_folder)
+                        .args(platform)
+                        .args(&packages),
+                )?;
+            }
+            artifacts = self::artifacts(&self.run(&mut build)?);
+        }
+        freshness.record();
+        artifacts.retain(|artifact| artifact.package_id == package.id);
+        let guest = |Selected { target, lookalikes, .. }| {
             let own = artifacts
                 .iter()
                 .filter(|artifact| artifact.target.name == target.name && artifact.target.kind == target.kind);
@@ -134,9 +140,9 @@ impl Builder {
             else {
                 bail!("cargo made no component of the target `{}`", target.name);
             };
-            Ok(component::load(file.as_ref())?.guest.into())
+            Ok(Product { lookalikes, ..component::load(file.as_ref())?.guest.into() })
         };
-        targets.iter().map(guest).collect()
+        targets.into_iter().map(guest).collect()
     }
 }
 

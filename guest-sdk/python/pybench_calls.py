@@ -1,0 +1,157 @@
+"""Calls a benchmark, and turns what it returns into scores.
+
+This also runs in the user's own interpreter, so it keeps to Python 3.10.
+"""
+
+import gc
+import sys
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Protocol
+
+from pybench_signature import Benchmark, sounds_like_seed
+
+NOT_NUMBERS: list[tuple[Any, str]] = [
+    (bool, "a boolean"),
+    ((str, bytes), "text"),
+    (type(None), "nothing"),
+    ((list, tuple), "a list"),
+    (Mapping, "a map"),
+]
+
+
+class Forms(NamedTuple):
+    """Makes each kind of value and of scores that the suite interface has."""
+
+    number: Callable[[float], Any]
+    integer: Callable[[int], Any]
+    other: Callable[[str], Any]
+    single: Callable[[Any], Any]
+    metrics: Callable[[Any], Any]
+    steps: Callable[[Any], Any]
+
+    def value_of(self, value: Any) -> Any:
+        if type(value) is float:
+            return self.number(value)
+        if type(value) is not bool and isinstance(value, (int, Integral)) and abs(int(value)) < 2**63:
+            return self.integer(int(value))
+        for types, what in NOT_NUMBERS:
+            if isinstance(value, types):
+                return self.other(what)
+        if isinstance(value, (Real, Decimal)):
+            return self.number(float(value))
+        # An array or tensor of one element.
+        if hasattr(value, "item") and all(length == 1 for length in getattr(value, "shape", [0])):
+            return self.value_of(value.item())
+        return self.other(f"of type {type(value).__name__}")
+
+    def metrics_of(self, metrics: object) -> list[tuple[str, Any]]:
+        if not isinstance(metrics, (dict, Mapping)):
+            return []
+        return [(str(key), self.value_of(value)) for key, value in metrics.items()]
+
+    def scores_of(self, result: object) -> Any:
+        if type(result) is not float:
+            if isinstance(result, (dict, Mapping)):
+                return self.metrics(self.metrics_of(result))
+            if isinstance(result, (list, tuple, Iterator)):
+                return self.steps([self.metrics_of(step) for step in result])
+        return self.single(self.value_of(result))
+
+
+class Region(Protocol):
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+
+
+def is_async(result: object) -> bool:
+    return hasattr(result, "__await__") or hasattr(result, "__aiter__")
+
+
+async def awaited(results: list[Any]) -> list[object]:
+    """Runs each to its end, and then the tasks that they have left running."""
+    asyncio = sys.modules["asyncio"]
+    for position, result in enumerate(results):
+        while hasattr(result, "__await__"):
+            result = await result
+        results[position] = [step async for step in result] if hasattr(result, "__aiter__") else result
+    while len(asyncio.all_tasks()) > 1:
+        # One turn for those that can run. One that waits for ever, such as a server, is left waiting.
+        await asyncio.sleep(0)
+        if not getattr(asyncio.get_running_loop(), "_ready", None):
+            break
+    return results
+
+
+@cache
+def event_loop() -> Any:
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    return loop
+
+
+def score(benchmark: Benchmark, point: int, seed: int, forms: Forms) -> Any:
+    if not sounds_like_seed(str(benchmark.seed)):
+        # Seen only if the seed then fails.
+        print(f"pybench: the seed is passed as `{benchmark.seed}`", file=sys.stderr)
+    result = benchmark.at(point)(seed)
+    if type(result) is not float and is_async(result):
+        import asyncio
+
+        [result] = asyncio.run(awaited([result]))
+    return forms.scores_of(result)
+
+
+def timed_loop(benchmark: Benchmark, point: int, region: Region, settle: Callable[[], None]) -> Callable[[int], None]:
+    """Makes the shared input once, and returns a function that times some iterations."""
+    call, is_fresh = benchmark.at(point), "fresh" in benchmark.makers
+    shared = (benchmark.make("input", point),) if benchmark.input and not is_fresh else ()
+
+    settle()
+
+    def run(iterations: int) -> None:
+        inputs = [(benchmark.make("fresh", point),) if is_fresh else shared for _ in range(iterations)]
+        # Whether a collection falls inside the region must not depend on what came before.
+        gc.collect()
+        region.start()
+        results: list[Any] = [call(*arguments) for arguments in inputs]
+        if results and hasattr(results[0], "__next__"):
+            for lazy in results:
+                deque(lazy, maxlen=0)
+        region.stop()
+        if results and is_async(results[0]):
+            loop = event_loop()
+            region.start()
+            loop.run_until_complete(awaited(results))
+            region.stop()
+
+    return run
+
+
+def is_plumbing(path: str) -> bool:
+    return "importlib" in path or path.rpartition("/")[2].startswith("pybench_")
+
+
+def failure_text(error: BaseException) -> str:
+    """A headline, then the traceback without our own frames."""
+    details = traceback.TracebackException.from_exception(error)
+    frames = [frame for frame in details.stack if not is_plumbing(frame.filename)]
+    details.stack = traceback.StackSummary.from_list(frames)
+    if isinstance(error, SystemExit):
+        headline = f"it exited with code {error.code or 0} instead of returning a result"
+    else:
+        headline = f"it raised {type(error).__name__}: {error}".removesuffix(": ")
+    return f"{headline}\n{''.join(details.format())}".encode(errors="replace").decode()
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
