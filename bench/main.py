@@ -4,11 +4,12 @@ import sys
 
 from cluster import cluster
 from languages import languages
+from native import native
 from scaling import scaling
 from speed import compute, runner
 from timing import timing
 
-SECTIONS = {section.__name__: section for section in (runner, compute, languages, scaling, timing, cluster)}
+SECTIONS = {section.__name__: section for section in (runner, native, compute, languages, scaling, timing, cluster)}
 
 for name in sys.argv[1:] or SECTIONS:
     if name not in SECTIONS:

@@ -140,8 +140,10 @@ fn red_share(trials: u64, options: SuiteOptions, suite: impl Fn(&mut Rng) -> Vec
     let is_red = |&trial: &u64| {
         let sides: Vec<_> =
             suite(&mut Rng::seed_from_u64(trial)).iter().map(|(old, new)| (scores(old), scores(new))).collect();
-        let pairs: Vec<_> =
-            sides.iter().map(|(baseline, current)| Pair { baseline, current, settings: &settings }).collect();
+        let pairs: Vec<_> = sides
+            .iter()
+            .map(|(baseline, current)| Pair { is_repeatable: true, baseline, current, settings: &settings })
+            .collect();
         judge_suite(&pairs, options).into_iter().any(|verdict| verdict.unwrap().status == Status::Fail)
     };
     (0..trials).into_par_iter().filter(is_red).count() as f64 / trials as f64

@@ -137,6 +137,7 @@ impl Project {
             "VIRTUAL_ENV",
             "CONDA_",
             "PYTHONPATH",
+            "UV_PROJECT",
             "GIT_",
             "SLURM_",
             "CARGO_TARGET_DIR",

@@ -23,6 +23,7 @@ declare module "wasi:random/random@0.2.12" {
 declare module "wasi:filesystem/preopens@0.2.12" {
   export interface Descriptor extends Disposable {
     openAt(pathFlags: object, path: string, openFlags: object, flags: object): Descriptor;
+    write(bytes: Uint8Array, offset: bigint): bigint;
     stat(): { size: bigint };
     read(length: bigint, offset: bigint): [Uint8Array, boolean];
   }

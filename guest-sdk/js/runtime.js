@@ -1,4 +1,4 @@
-// The little of Node's environment that benchmarks get: console, Math.random, timers, process.env and readFileSync.
+// The little of Node's environment that benchmarks get: console, Math.random, timers, process.env and whole files.
 
 import environment from "wasi:cli/environment@0.2.12";
 import stderr from "wasi:cli/stderr@0.2.12";
@@ -15,12 +15,30 @@ let root;
 /** @type {ReturnType<typeof stderr.getStderr> | undefined} */
 let output;
 
-/** @param {string} path @returns {Uint8Array} */
-function readBytes(path) {
+/**
+ * @template T
+ * @param {string} path
+ * @param {"read" | "write" | "append"} purpose
+ * @param {(file: import("wasi:filesystem/preopens@0.2.12").Descriptor) => T} use
+ */
+function withFile(path, purpose, use) {
   root ??= preopens.getDirectories()[0][0];
+  const writes = purpose !== "read";
   let file;
   try {
-    file = root.openAt({ symlinkFollow: true }, path.replace(/^\/+/, ""), {}, { read: true });
+    const how = { create: writes, truncate: purpose === "write" };
+    file = root.openAt({ symlinkFollow: true }, path.replace(/^\/+/, ""), how, { read: !writes, write: writes });
+    return use(file);
+  } catch (error) {
+    throw new Error(`cannot ${purpose} ${path}: ${/** @type {{ payload?: string }} */ (error).payload ?? error}`, { cause: error });
+  } finally {
+    file?.[Symbol.dispose]();
+  }
+}
+
+/** @param {string} path @returns {Uint8Array} */
+function readBytes(path) {
+  return withFile(path, "read", (file) => {
     const bytes = new Uint8Array(Number(file.stat().size));
     for (let offset = 0; offset < bytes.length; ) {
       const [chunk] = file.read(BigInt(bytes.length - offset), BigInt(offset));
@@ -29,12 +47,15 @@ function readBytes(path) {
       offset += chunk.length;
     }
     return bytes;
-  } catch (error) {
-    throw new Error(`cannot read ${path}: ${/** @type {{ payload?: string }} */ (error).payload ?? error}`, { cause: error });
-  } finally {
-    file?.[Symbol.dispose]();
-  }
+  });
 }
+
+/** @param {string} text */
+const toUtf8 = (text) => Uint8Array.from(unescape(encodeURIComponent(text.toWellFormed())), (character) => character.charCodeAt(0));
+
+/** @param {"write" | "append"} purpose */
+const writer = (purpose) => (/** @type {string} */ path, /** @type {string | Uint8Array} */ data) =>
+  withFile(path, purpose, (file) => void file.write(typeof data === "string" ? toUtf8(data) : data, file.stat().size));
 
 /** The engine has no TextDecoder. @param {string} bytes one character for each byte */
 export const fromUtf8 = (bytes) => (/[\x80-\xff]/.test(bytes) ? decodeURIComponent(escape(bytes)) : bytes);
@@ -60,8 +81,7 @@ function show(value) {
 
 /** @param {unknown[]} values */
 function log(...values) {
-  const line = unescape(encodeURIComponent(`${values.map(show).join(" ")}\n`.toWellFormed()));
-  const bytes = Uint8Array.from(line, (character) => character.charCodeAt(0));
+  const bytes = toUtf8(`${values.map(show).join(" ")}\n`);
   output ??= stderr.getStderr();
   for (let start = 0; start < bytes.length; start += WRITE_BYTES) {
     output.blockingWriteAndFlush(bytes.slice(start, start + WRITE_BYTES));
@@ -87,7 +107,7 @@ function require(name) {
   if (name !== "fs" && name !== "node:fs") throw new Error(`the sandbox has no module ${name}`);
   /** @param {string} path @param {unknown} [encoding] */
   const readFileSync = (path, encoding) => (encoding ? readText(path) : readBytes(path));
-  return { readFileSync };
+  return { readFileSync, writeFileSync: writer("write"), appendFileSync: writer("append") };
 }
 
 export function installGlobals() {

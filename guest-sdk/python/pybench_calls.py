@@ -131,6 +131,12 @@ def timed_loop(benchmark: Benchmark, point: int, region: Region, settle: Callabl
             region.start()
             loop.run_until_complete(awaited(results))
             region.stop()
+        elif results and hasattr(results[-1], "block_until_ready"):
+            # JAX returns before it has computed.
+            region.start()
+            for array in results:
+                array.block_until_ready()
+            region.stop()
 
     return run
 

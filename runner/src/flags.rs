@@ -123,7 +123,7 @@ impl JudgeArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Sandbox")]
 pub struct SandboxArgs {
-    /// How many seeds to run at once [default: all cores]
+    /// How many seeds to run at once [default: all cores; natively 1]
     #[arg(short, long, value_parser = count(MOST_JOBS))]
     jobs: Option<usize>,
     /// The time for one seed, one timed batch or discovery [default: 5min]
@@ -141,6 +141,9 @@ pub struct SandboxArgs {
     /// Reuse no results; compiled code is still reused
     #[arg(long)]
     no_cache: bool,
+    /// Run Python files in your own interpreter, outside the sandbox
+    #[arg(long)]
+    native: bool,
 }
 
 impl SandboxArgs {
@@ -151,6 +154,7 @@ impl SandboxArgs {
         flags.dirs = self.dirs.clone();
         flags.variables = self.variables.clone();
         flags.no_cache = self.no_cache;
+        flags.native = self.native;
     }
 }
 

@@ -4,6 +4,7 @@ mod c;
 mod javascript;
 mod python;
 mod rust;
+mod scratch_and_async;
 mod signatures;
 
 use std::collections::BTreeMap;

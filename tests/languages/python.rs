@@ -93,11 +93,9 @@ fn the_guest_sees_only_sources_and_package_data_and_nothing_runs_outside() {
         .write("sitecustomize.py", &escape)
         .write(&format!("{SITE}/hook.pth"), format!("import os; {escape}"));
     project.write("site.py", &escape).commit("SECRET");
-    let source = format!(
-        "import os, package\nopen('escaped', 'w')\n\
+    let source = "import os, package\nopen('escaped', 'w')\n\
          def bench_x(seed, *, n_seeds=5):\n    files = [os.path.join(d, f) for d, _, fs in os.walk('/.pybench') for f in fs]\n\
-         \x20   assert '/.pybench/root/package/__init__.py' in files and not any(b'SEC' + b'RET'[:seed + 9] in open(f, 'rb').read() or '.git' in f for f in files), files\n    return seed"
-    );
+         \x20   assert '/.pybench/root/package/__init__.py' in files and not any(b'SEC' + b'RET'[:seed + 9] in open(f, 'rb').read() or '.git' in f for f in files), files\n    return seed";
     project.write("benchmarks/bench.py", source).run("").exits(0);
     assert!(!project.path("escaped").exists());
 }

@@ -15,12 +15,12 @@ enum Becomes {
 use Becomes::*;
 
 /// Each case calls its benchmark `bench_X`.
-fn check(file: &str, preamble: &str, cases: &[(&str, Becomes)]) {
+fn check(file: &str, flags: &str, preamble: &str, cases: &[(&str, Becomes)]) {
     let name = |index: usize| format!("bench_case{index}x");
     let sources = cases.iter().enumerate().map(|(index, (source, _))| source.replace("bench_X", &name(index)));
     let project = Project::new();
     project.write(file, format!("{preamble}\n{}\n", sources.collect::<Vec<_>>().join("\n")));
-    let ran = project.json(file).benchmarks();
+    let ran = project.json(&format!("{file} {flags}")).benchmarks();
     for (index, (source, expected)) in cases.iter().enumerate() {
         let own: Vec<_> =
             ran.iter().filter(|found| found["name"].as_str().unwrap().starts_with(&name(index))).collect();
@@ -43,11 +43,21 @@ fn check(file: &str, preamble: &str, cases: &[(&str, Becomes)]) {
 }
 
 #[test]
-fn python() {
+fn python_in_the_sandbox() {
+    python("");
+}
+
+#[test]
+fn python_natively() {
+    python("--native");
+}
+
+fn python(flags: &str) {
     let preamble = "import functools\ndef ok(seed): return float(seed > 10000)\ndef greedy(): pass\nclass Beam: pass\n\
         def bare(f):\n    def wrapper(*a, **k): return f(*a, **k)\n    return wrapper";
     check(
         "cases.py",
+        flags,
         preamble,
         &[
             ("def bench_X(size=1000, seed=0): return ok(seed) * (size == 1000)", Scored),
@@ -94,6 +104,7 @@ fn javascript() {
         function greedy() {} class Beam {}";
     check(
         "cases.tsx",
+        "",
         preamble,
         &[
             ("export function bench_X(s) { return ok(s) }", Scored),

@@ -38,7 +38,7 @@ pub fn results_of(scores: &Scores) -> SeedResults {
 }
 
 pub fn record(name: &str, scores: Scores) -> Record {
-    Record::new(&Identity::stored(name, label("x.py")), Arc::new(scores), &Provenance::default())
+    Record::new(&benchmark(name, Kind::Scored).id, Arc::new(scores), &Provenance::default())
 }
 
 pub fn label(source: &str) -> Label {
@@ -46,7 +46,7 @@ pub fn label(source: &str) -> Label {
 }
 
 pub fn benchmark(name: &str, kind: Kind) -> Benchmark {
-    let home = Home { path: "x.py".into(), program: "hash".to_owned() };
+    let home = Home { path: "x.py".into(), program: "hash".to_owned(), backend: Default::default() };
     Benchmark {
         id: Identity { home: Some(home), label: label("x.py"), ..Identity::named(name) },
         entry: Entry::Suite { function: name.to_owned(), point: 0 },

@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -51,6 +51,16 @@ pub(crate) fn kill_with_descendants(id: u32) {
         doomed.extend(children);
     }
     doomed.into_iter().for_each(|id| _ = signal(id, Signal::KILL));
+}
+
+/// Has a native worker write out where it is.
+pub(crate) fn ask_for_stack(id: u32) {
+    _ = Pid::from_raw(id as i32).map(|id| kill_process(id, Signal::USR1));
+}
+
+/// By the signal that the kernel sends when memory runs out.
+pub(crate) fn was_killed(status: std::process::ExitStatus) -> bool {
+    status.signal() == Some(Signal::KILL.as_raw())
 }
 
 pub(crate) fn file_id(file: &Metadata) -> (u64, u64) {

@@ -50,7 +50,7 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     /// Tests the slots that both sides have.
     pub fn new(pair: &'a Pair<'a>, rule: Rule) -> Result<Self, Failure> {
-        let Pair { baseline, current, settings } = pair;
+        let Pair { baseline, current, settings, .. } = pair;
         let seeds: Vec<u32> = baseline.seeds.iter().copied().sorted_unstable().collect();
         let n = seeds.len();
         check_power(n, settings.alpha)?;
@@ -69,6 +69,7 @@ impl<'a> Analysis<'a> {
             spread_t_crit: -t_quantile(settings.alpha / shared.len().max(1) as f64, n - 2),
             min_effect: settings.min_effect,
             combined: rule == Rule::Combined,
+            is_repeatable: pair.is_repeatable,
         };
         let ordered = |column: &[f64], positions: &[usize]| positions.iter().map(|&i| column[i]).collect_vec();
         let run = |(old, new)| {
@@ -185,7 +186,7 @@ impl<'a> Analysis<'a> {
         let mut warnings = Vec::new();
         warnings.extend(slots_where(|slot| slot.spread_grew).map(Warning::SpreadGrew));
         warnings.extend(slots_where(|slot| slot.verdict.effect_size.is_none()).map(Warning::MeanNearZero));
-        if status == Status::Fail {
+        if status == Status::Fail || !self.pair.is_repeatable {
             return warnings;
         }
         let fallen = self.fallen_seeds(|_| true);

@@ -22,6 +22,11 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
+    fn is_repeatable(&self, trial: &ScoredTrial) -> bool {
+        self.records.get(&trial.id.name).is_none_or(|record| record.is_repeatable)
+            && self.results.scored.get(&trial.id.name).is_none_or(|results| !results.is_unrepeatable)
+    }
+
     /// `None` if this side does not have the benchmark.
     fn scores(&self, trial: &ScoredTrial) -> Option<Result<Arc<Scores>, Failure>> {
         match self.records.get(&trial.id.name) {
@@ -75,11 +80,19 @@ fn scored(trials: &[ScoredTrial], old: Evidence, new: Evidence, mode: Mode, opti
     }
     let pairs: Vec<Pair> = paired
         .iter()
-        .map(|(trial, baseline, scored)| Pair { baseline, current: &scored.current, settings: &trial.settings })
+        .map(|(trial, baseline, scored)| Pair {
+            baseline,
+            current: &scored.current,
+            settings: &trial.settings,
+            is_repeatable: scored.is_repeatable && old.is_repeatable(trial),
+        })
         .collect();
     let verdicts = judge_suite(&pairs, options);
     for ((trial, baseline, scored), verdict) in paired.into_iter().zip(verdicts) {
-        outcomes.push(against_baseline(trial, &baseline, scored, verdict, mode));
+        let only_old_varies = scored.is_repeatable && !old.is_repeatable(trial);
+        let mut outcome = against_baseline(trial, &baseline, scored, verdict, mode);
+        outcome.warnings.extend((only_old_varies && !mode.overwrites(Kind::Scored)).then_some(Warning::NotRepeatable));
+        outcomes.push(outcome);
     }
     outcomes
 }
@@ -90,7 +103,7 @@ fn both_sides(trial: &ScoredTrial, old: Evidence, new: Evidence, mode: Mode) -> 
     let cached_seeds = new.results.scored.get(&trial.id.name).map_or(0, |seeds| seeds.cached.min(trial.seeds.len()));
     let metrics = trial.settings.metrics.clone();
     check_directions(&current, baseline.as_deref().filter(|_| mode != Mode::Compare), &metrics)?;
-    Ok(Scored { current, baseline, verdict: None, metrics, cached_seeds })
+    Ok(Scored { is_repeatable: new.is_repeatable(trial), current, baseline, verdict: None, metrics, cached_seeds })
 }
 
 fn metric_names(scores: &Scores) -> BTreeSet<&String> {
@@ -148,6 +161,7 @@ fn against_baseline(
 
 fn with_scores(mut outcome: Outcome, scored: Scored) -> Outcome {
     let current = &scored.current;
+    outcome.warnings.extend((!scored.is_repeatable).then_some(Warning::NotRepeatable));
     let undirected = undirected(current, &scored.metrics);
     outcome.warnings.extend((!undirected.is_empty()).then_some(Warning::NoDirection(undirected)));
     if current.seeds.len() > 1 && (0..current.slots.len()).all(|slot| current.is_constant(slot)) {
@@ -160,10 +174,19 @@ fn timed(trial: &TimedTrial, old: Evidence, new: Evidence, mode: Mode) -> Result
     let name = &trial.id.name;
     let old_timing = old.results.timed.get(name).cloned().transpose().map_err(Failure::in_old)?;
     let current = new.results.timed.get(name).cloned().unwrap_or_else(|| Err(not_run()))?;
+    if current.cost.counts.is_none()
+        && trial.settings.expect.as_ref().is_some_and(|expected| expected.rule.needs_counts())
+    {
+        return Err(Failure::new(
+            Fault::BadDeclaration,
+            "`expect` is about fuel or memory, which only the sandbox counts",
+        ));
+    }
     match old_timing {
         Some(old_timing) => against_build(trial, old_timing, current),
         None => {
-            let golden = old.goldens.get(name).cloned().transpose()?.unwrap_or_default();
+            let mut golden = old.goldens.get(name).cloned().transpose()?.unwrap_or_default();
+            golden.counts = golden.counts.filter(|_| current.cost.counts.is_some());
             Ok(against_goldens(trial, golden, current, mode))
         }
     }
@@ -175,7 +198,8 @@ fn against_goldens(trial: &TimedTrial, golden: Cost, current: Timing, mode: Mode
     let mut checks = Vec::new();
     match timed::judge(&golden, &current.cost, &trial.settings) {
         Ok(verdict) => {
-            if golden.counts.is_some() || verdict.status == Status::Fail {
+            let has_time_alone = current.cost.counts.is_none() && golden.time.is_some();
+            if golden.counts.is_some() || has_time_alone || verdict.status == Status::Fail {
                 outcome.status = verdict.status;
             }
             (checks, outcome.warnings) = (verdict.checks, verdict.warnings);

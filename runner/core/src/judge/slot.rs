@@ -25,6 +25,7 @@ pub struct SlotTest {
     pub spread_t_crit: f64,
     pub min_effect: Option<f64>,
     pub combined: bool,
+    pub is_repeatable: bool,
 }
 
 pub struct SlotResult {
@@ -100,7 +101,7 @@ impl SlotTest {
         result.verdict.p_value = t_cdf(t, n - 1);
         result.spread_grew = current_std > NOTABLE_SPREAD_GROWTH * baseline_std
             && variance_growth_t(baseline_std, current_std, deviation / SCALE, n) > self.spread_t_crit;
-        if self.combined {
+        if self.combined && self.is_repeatable {
             let Collapse { fallen, is_decisive } = self.collapse(&old, differences);
             (result.fallen, result.verdict.collapsed) = (fallen, is_decisive);
         }
@@ -139,7 +140,8 @@ mod tests {
     use super::*;
     use crate::testing::slot;
 
-    const TEST: SlotTest = SlotTest { t_crit: -1.8, spread_t_crit: 2.0, min_effect: None, combined: true };
+    const TEST: SlotTest =
+        SlotTest { t_crit: -1.8, spread_t_crit: 2.0, min_effect: None, combined: true, is_repeatable: true };
 
     fn run(test: &SlotTest, metric: &str, change: impl Fn(usize) -> f64) -> SlotResult {
         let old: Vec<f64> = (0..10).map(|seed| 100.0 + f64::from(seed)).collect();

@@ -36,6 +36,8 @@ pub struct Pair<'a> {
     pub baseline: &'a Scores,
     pub current: &'a Scores,
     pub settings: &'a ScoredSettings,
+    /// Unchanged code would give identical scores, so that a single seed's change means something.
+    pub is_repeatable: bool,
 }
 
 /// A verdict for each pair, on the slots that its sides share.
@@ -77,7 +79,9 @@ mod tests {
 
     fn judge(baseline: &Scores, current: &Scores) -> Verdict {
         let settings = ScoredSettings { min_effect: Some(0.01), ..ScoredSettings::default() };
-        judge_suite(&[Pair { baseline, current, settings: &settings }], SuiteOptions::default()).remove(0).unwrap()
+        judge_suite(&[Pair { is_repeatable: true, baseline, current, settings: &settings }], SuiteOptions::default())
+            .remove(0)
+            .unwrap()
     }
 
     fn scaled(scores: &Scores, factor: f64) -> Scores {
@@ -124,8 +128,12 @@ mod tests {
     #[test]
     fn only_benchmarks_that_could_fail_share_alpha() {
         let (old, worse, settings) = (ramp(0.0), ramp(-0.5), ScoredSettings::default());
-        let pairs =
-            [&worse, &worse, &worse, &old, &old].map(|current| Pair { baseline: &old, current, settings: &settings });
+        let pairs = [&worse, &worse, &worse, &old, &old].map(|current| Pair {
+            is_repeatable: true,
+            baseline: &old,
+            current,
+            settings: &settings,
+        });
         let verdict = judge_suite(&pairs, SuiteOptions::default()).remove(0).unwrap();
         assert_eq!((verdict.p, verdict.adjusted_p), (1.0 / 1024.0, 3.0 / 1024.0));
     }

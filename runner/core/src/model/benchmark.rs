@@ -79,6 +79,16 @@ impl Point {
     }
 }
 
+/// Which way a benchmark is run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BackendKind {
+    #[default]
+    Sandbox,
+    /// In the user's own Python.
+    Native,
+}
+
 /// Where a runnable benchmark comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Home {
@@ -86,6 +96,7 @@ pub struct Home {
     pub path: PathBuf,
     /// The hash of its program: the code and all sources.
     pub program: String,
+    pub backend: BackendKind,
 }
 
 /// Which benchmark something is about.
@@ -119,6 +130,10 @@ impl Identity {
         }
     }
 
+    pub fn backend(&self) -> Option<BackendKind> {
+        self.home.as_ref().map(|home| home.backend)
+    }
+
     /// The name that all the points of its sweep share, or else its own.
     pub fn function(&self) -> &str {
         self.point.as_ref().map_or(&self.name, |point| &point.function)
@@ -147,6 +162,14 @@ pub struct Benchmark {
 }
 
 impl Declaration {
+    /// As the suite interface gives it, with remarks among the settings.
+    pub fn of_suite(name: String, kind: Kind, mut settings: Declared, sweep: Option<Sweep>) -> Self {
+        let mut remark =
+            |key: &str| settings.assignments.extract_if(.., |own| own.name == key).last().map(|own| own.text);
+        let (error, imported_from) = (remark("pybench.error"), remark("pybench.imported-from"));
+        Self { name, kind: error.map_or(Ok(kind), Err), bare_export: None, settings, sweep, imported_from }
+    }
+
     /// A function that cannot be run, and why.
     pub fn refused(name: &str, cause: String) -> Self {
         let (bare_export, settings, sweep, imported_from) = Default::default();

@@ -87,6 +87,8 @@ impl Verdict {
 }
 
 pub struct Scored {
+    /// As far as is known, a seed of the current code always gives the same result.
+    pub is_repeatable: bool,
     pub current: Arc<Scores>,
     pub baseline: Option<Arc<Scores>>,
     pub verdict: Option<Verdict>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Fault, OrFault, Scores, Slot, Timing, limits, slot_changes};
+use super::{Failure, Fault, OrFault, Returned, Scores, Slot, Timing, limits, slot_changes};
 
 /// The results of some seeds that all returned the same slots.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +23,14 @@ struct Row<'a> {
     values: &'a [f64],
 }
 
+impl Returned {
+    pub fn into_rows(self, seed: u32) -> Result<Rows, Failure> {
+        let invalid = |fault| Failure::new(Fault::InvalidResult, format!("invalid result: {fault}")).at(seed);
+        let (slots, values) = self.validate().map_err(invalid)?;
+        Ok(Rows { slots: Arc::new(slots), seeds: vec![seed], values })
+    }
+}
+
 impl Rows {
     fn each(&self) -> impl Iterator<Item = (u32, Row<'_>)> {
         let rows = self.values.chunks_exact(self.slots.len().max(1)).map(|values| Row { slots: &self.slots, values });
@@ -37,6 +45,8 @@ pub struct SeedResults {
     /// How many of the seeds came from the result cache.
     pub cached: usize,
     pub failures: Vec<Failure>,
+    /// A seed gave another result when a fresh worker ran it again.
+    pub is_unrepeatable: bool,
 }
 
 impl From<Rows> for SeedResults {
@@ -64,6 +74,7 @@ impl SeedResults {
     pub fn absorb(&mut self, other: Self) {
         other.rows.into_iter().for_each(|rows| self.add_rows(rows));
         self.cached += other.cached;
+        self.is_unrepeatable |= other.is_unrepeatable;
         self.failures.extend(other.failures);
     }
 

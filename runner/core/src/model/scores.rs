@@ -98,16 +98,33 @@ pub struct Record {
     pub provenance: Provenance,
     /// The hash of the program that gave the scores.
     pub program: Option<String>,
+    /// `None` where another tool wrote it.
+    pub backend: Option<super::BackendKind>,
+    /// No seed was seen to give another result when it was run again.
+    pub is_repeatable: bool,
     pub scores: Arc<Scores>,
 }
 
 impl Record {
+    /// Whether saving `other` in its place would change nothing that a verdict rests on.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        (self.backend, self.is_repeatable, &self.scores) == (other.backend, other.is_repeatable, &other.scores)
+    }
+
     pub fn id(&self) -> Identity {
         Identity::stored(&self.name, self.label.clone())
     }
 
     pub fn new(id: &Identity, scores: Arc<Scores>, provenance: &Provenance) -> Self {
         let program = id.home.as_ref().map(|home| home.program.clone());
-        Self { name: id.name.clone(), label: id.label.clone(), provenance: provenance.clone(), program, scores }
+        Self {
+            name: id.name.clone(),
+            label: id.label.clone(),
+            provenance: provenance.clone(),
+            program,
+            backend: id.backend(),
+            is_repeatable: true,
+            scores,
+        }
     }
 }

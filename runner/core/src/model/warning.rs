@@ -28,6 +28,7 @@ pub enum Warning {
         needed: usize,
     },
     SeedUnused,
+    NotRepeatable,
     NoDirection(Vec<String>),
     Moved {
         from: String,
@@ -71,6 +72,7 @@ impl Warning {
             Self::AllMovedSeedsWorse { .. } => "all_moved_seeds_worse",
             Self::FewSeedsForSuite { .. } => "few_seeds_for_suite",
             Self::SeedUnused => "seed_unused",
+            Self::NotRepeatable => "not_repeatable",
             Self::NoDirection(_) => "no_direction",
             Self::Moved { .. } => "moved",
             Self::MoreSeedsDeclared { .. } => "more_seeds_declared",
@@ -111,6 +113,7 @@ impl fmt::Display for Warning {
                  use at least {needed} seeds"
             ),
             Self::SeedUnused => f.write_str("every seed returns the same value: is the seed used?"),
+            Self::NotRepeatable => f.write_str("a seed gave another result when it was repeated in a fresh worker, so single seeds that collapse are not judged"),
             Self::NoDirection(metrics) => {
                 write!(f, "{}, but higher is judged better. {DIRECTION_ADVICE}", sound_lower(metrics))
             }

@@ -14,6 +14,8 @@ pub struct ScoredJob {
     pub name: String,
     pub settings: ScoredSettings,
     pub seeds: Vec<u32>,
+    /// One of them, to run again in a fresh worker where the backend does not promise the same result.
+    pub repeated_seed: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,7 +34,9 @@ pub struct Jobs {
 
 impl ScoredTrial {
     pub fn job(&self, seeds: Vec<u32>) -> ScoredJob {
-        ScoredJob { name: self.id.name.clone(), settings: self.settings.clone(), seeds }
+        // The last one has the most behind it in a worker that keeps state.
+        let repeated_seed = self.seeds.last().copied().filter(|seed| self.repeats_a_seed && seeds.contains(seed));
+        ScoredJob { name: self.id.name.clone(), settings: self.settings.clone(), seeds, repeated_seed }
     }
 }
 
@@ -88,7 +92,13 @@ impl Jobs {
         for job in &self.scored {
             let seeds: Vec<u32> = job.seeds.iter().copied().filter(|_| is_ours()).collect();
             if !seeds.is_empty() {
-                share.scored.push(ScoredJob { name: job.name.clone(), settings: job.settings.clone(), seeds });
+                let repeated_seed = job.repeated_seed.filter(|seed| seeds.contains(seed));
+                share.scored.push(ScoredJob {
+                    name: job.name.clone(),
+                    settings: job.settings.clone(),
+                    seeds,
+                    repeated_seed,
+                });
             }
         }
         share.timed.extend(self.timed.iter().filter(|_| is_ours()).cloned());
@@ -134,7 +144,7 @@ mod tests {
             seeds in prop::collection::vec(1..20u32, 0..5), timed in 0..4usize, count in 1..30usize
         ) {
             let scored = seeds.iter().enumerate().map(|(index, &seeds)| ScoredJob {
-                name: index.to_string(), settings: Default::default(), seeds: (0..seeds).collect(),
+                name: index.to_string(), settings: Default::default(), seeds: (0..seeds).collect(), repeated_seed: None,
             });
             let timed = (0..timed).map(|index| TimedJob {
                 name: format!("t{index}"), settings: Default::default(), replaces_golden: false,

@@ -24,6 +24,8 @@ pub struct ScoredTrial {
     pub id: Identity,
     pub settings: ScoredSettings,
     pub seeds: Vec<u32>,
+    /// No stored record says whether its seeds repeat, or one is about to.
+    pub repeats_a_seed: bool,
 }
 
 /// A timed benchmark that is to be judged.
@@ -101,7 +103,8 @@ impl Plan {
             Settings::Scored(settings) => {
                 let stored = old.records.get(&id.name).map(|record| &record.scores.seeds[..]);
                 let seeds = stored.or(own_seeds).map_or_else(|| first_seeds(&id.name, &settings), Vec::from);
-                let trial = ScoredTrial { id, settings, seeds };
+                let repeats_a_seed = stored.is_none() || rules.mode.overwrites(kind);
+                let trial = ScoredTrial { id, settings, seeds, repeats_a_seed };
                 match check_seeds(&trial, old, rules.mode) {
                     Ok(()) => self.scored.push(trial),
                     Err(failure) => self.held.push(Held { id: trial.id, kind, hold: Hold::Refused(failure) }),
@@ -140,6 +143,13 @@ fn check_counterpart(id: &Identity, kind: Kind, old: &Inventory, mode: Mode) -> 
     }
     if let Some(failure) = old.refused.get(&id.name).or(old.refused.get(id.function())) {
         return Err(failure.clone().in_old());
+    }
+    let old_backend = old.benchmarks.get(&id.name).and_then(|benchmark| benchmark.id.backend());
+    if kind == Kind::Timed && old_backend.is_some_and(|backend| Some(backend) != id.backend()) {
+        return Err(Failure::new(
+            Fault::KindChanged,
+            "one side is native and the other is not, so their times differ anyway",
+        ));
     }
     let runnable = old.benchmarks.get(&id.name).map(|benchmark| benchmark.settings.kind());
     match runnable.or(old.records.get(&id.name).map(|_| Kind::Scored)) {

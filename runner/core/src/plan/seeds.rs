@@ -53,7 +53,7 @@ mod tests {
     fn trial(declared: Option<usize>) -> ScoredTrial {
         let seeds = first_seeds("bench_a", &ScoredSettings::default());
         let settings = ScoredSettings { n_seeds: declared, ..ScoredSettings::default() };
-        ScoredTrial { id: Identity::named("bench_a"), settings, seeds }
+        ScoredTrial { id: Identity::named("bench_a"), settings, seeds, repeats_a_seed: false }
     }
 
     #[test]

@@ -5,7 +5,10 @@ mod advice;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::model::{Cost, Failure, Fault, Identity, Kind, Outcome, Problem, Report, Scores, Status, Warning, some_of};
+use crate::model::{
+    BackendKind, Cost, Failure, Fault, Identity, Kind, Outcome, Problem, Provenance, Record, Report, Scores, Status,
+    Warning, some_of,
+};
 use crate::plan::{Inventory, Missing, Plan, Reseeding, ScoredTrial};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +40,13 @@ pub struct SaveScores {
     pub scores: Arc<Scores>,
     /// Otherwise a record that another process has saved meanwhile is left alone.
     pub overwrites: bool,
+    pub is_repeatable: bool,
+}
+
+impl SaveScores {
+    pub fn record(&self, provenance: &Provenance) -> Record {
+        Record { is_repeatable: self.is_repeatable, ..Record::new(&self.id, self.scores.clone(), provenance) }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -120,6 +130,7 @@ pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
         }
         Mode::Compare => proposal.refuse_missing(plan.missing(old), |_| "it is in OLD but not in NEW".to_owned()),
     }
+    proposal.mention_other_backends(old);
     proposal.changes.keep_former_names(old);
     let offers_update = matches!(mode, Mode::Run { .. } | Mode::Check { .. });
     for outcome in &mut proposal.report.outcomes {
@@ -170,7 +181,12 @@ impl Proposal {
         for outcome in &self.report.outcomes {
             if let Some(scored) = outcome.scored().filter(|_| outcome.status == Status::New) {
                 let (id, scores) = (outcome.id.clone(), scored.current.clone());
-                self.changes.scores.push(SaveScores { id, scores, overwrites: false });
+                self.changes.scores.push(SaveScores {
+                    id,
+                    scores,
+                    overwrites: false,
+                    is_repeatable: scored.is_repeatable,
+                });
             }
             self.changes.goldens.extend(goldens_for_run(outcome, accepts_goldens));
         }
@@ -205,6 +221,27 @@ impl Proposal {
         }
     }
 
+    fn mention_other_backends(&mut self, old: &Inventory) {
+        let makers = [
+            (None, "by the Python pybench or another tool"),
+            (Some(BackendKind::Sandbox), "in the sandbox"),
+            (Some(BackendKind::Native), "natively"),
+        ];
+        for (backend, how) in makers {
+            let differs = |outcome: &&Outcome| {
+                let is_theirs = old.records.get(&outcome.id.name).is_some_and(|record| record.backend == backend);
+                is_theirs && outcome.verdict().is_some() && outcome.id.backend().is_some_and(|own| Some(own) != backend)
+            };
+            let names: Vec<&String> =
+                self.report.outcomes.iter().filter(differs).map(|outcome| &outcome.id.name).collect();
+            if !names.is_empty() {
+                let (names, effect) =
+                    (some_of(&names, ", "), "last digits can differ here, which redraws a chaotic run");
+                self.report.notes.push(format!("the baseline of {names} was made {how}: {effect}"));
+            }
+        }
+    }
+
     fn mention_missing(&mut self, missing: &[Missing]) {
         let names: Vec<&String> = missing.iter().map(|missing| &missing.id.name).collect();
         if !names.is_empty() {
@@ -218,12 +255,14 @@ impl Proposal {
             let id = outcome.id.clone();
             let stored = situation.old.records.get(&id.name);
             match situation.scores_to_store.get(&id.name) {
-                Some(Ok(scores)) if stored.is_some_and(|record| record.scores == *scores) => {
-                    let has_moved = stored.is_some_and(|record| !record.label.is_same_code_as(&id.label));
-                    self.changes.relabels.extend((has_moved && id.label.source.is_some()).then_some(id));
-                }
                 Some(Ok(scores)) => {
-                    self.changes.scores.push(SaveScores { id, scores: scores.clone(), overwrites: true })
+                    let is_repeatable = outcome.scored().is_some_and(|scored| scored.is_repeatable);
+                    let save = SaveScores { id, scores: scores.clone(), overwrites: true, is_repeatable };
+                    match stored.filter(|record| record.says_the_same_as(&save.record(&Provenance::default()))) {
+                        Some(record) if record.label.is_same_code_as(&save.id.label) => {}
+                        Some(_) => self.changes.relabels.extend(save.id.label.source.is_some().then_some(save.id)),
+                        None => self.changes.scores.push(save),
+                    }
                 }
                 Some(Err(failure)) => outcome.fail(failure.clone()),
                 None => {

@@ -40,6 +40,15 @@ pub enum Bound {
     },
 }
 
+impl Condition {
+    pub fn needs_counts(&self) -> bool {
+        match self {
+            Self::Holds(measure, _) => !measure.is_time(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::needs_counts),
+        }
+    }
+}
+
 impl FromStr for Expectation {
     type Err = Error;
 

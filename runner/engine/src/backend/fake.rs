@@ -38,7 +38,7 @@ pub struct Log {
 impl Default for Fake {
     fn default() -> Self {
         Self {
-            capabilities: Capabilities { is_reproducible: true, counts: true },
+            capabilities: Capabilities { kind: Default::default(), is_reproducible: true, counts: true },
             score: |seed| Ok(seed.into()),
             spells: Mutex::default(),
             log: Mutex::default(),
@@ -76,7 +76,7 @@ impl Backend for Fake {
         Box::new(FakeWorker { fake: self, kept: [None; 2] })
     }
 
-    fn pack(&self, _: Hash) -> Vec<u8> {
+    fn pack(&self, _: &Program) -> Vec<u8> {
         Vec::new()
     }
 }

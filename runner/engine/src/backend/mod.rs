@@ -3,7 +3,9 @@
 #[cfg(test)]
 pub mod fake;
 mod masking;
+pub mod native;
 mod probe;
+mod stacks;
 pub mod wasm;
 
 use std::collections::BTreeSet;
@@ -13,11 +15,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use blake3::Hash;
-use pybench_core::model::{Counts, Declaration, Entry, Failure, SeedResults};
+use cpu_time::ThreadTime;
+use pybench_core::model::{BackendKind, Counts, Declaration, Entry, Failure, Fault, SeedResults};
 use pybench_core::settings::ClockSetting;
 use serde::{Deserialize, Serialize};
 
 pub use self::probe::Probe;
+
+/// About a screen of text, which holds a panic and what led up to it.
+const OUTPUT_TAIL_BYTES: usize = 4096;
 
 /// Something that defines benchmarks, as a backend has taken it on.
 #[derive(Clone)]
@@ -31,6 +37,7 @@ pub struct Program {
 
 #[derive(Clone, Copy)]
 pub struct Capabilities {
+    pub kind: BackendKind,
     /// A seed always gives the same scores, so that they may be cached.
     pub is_reproducible: bool,
     /// It can count fuel and memory, besides taking times.
@@ -43,8 +50,13 @@ pub trait Backend: Send + Sync {
     fn identity(&self) -> Result<Hash>;
     /// Borrows a worker. Any number may be at work at once.
     fn worker(&self) -> Box<dyn Worker + '_>;
+    /// One that has run nothing yet.
+    fn fresh_worker(&self) -> Box<dyn Worker + '_> {
+        self.worker()
+    }
+
     /// A program as one file, for another machine.
-    fn pack(&self, program: Hash) -> Vec<u8>;
+    fn pack(&self, program: &Program) -> Vec<u8>;
 }
 
 /// Does one thing at a time.
@@ -73,6 +85,8 @@ pub struct Scoring {
     pub results: SeedResults,
     /// The results hold only while the project has none of these.
     pub probes: BTreeSet<Probe>,
+    /// On all threads, where a seed can have several.
+    pub cpu_time: Duration,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -98,7 +112,7 @@ pub struct Pace {
     pub iterations_a_call: usize,
 }
 
-/// The thread CPU time of one batch.
+/// The time of one batch: thread CPU time in the sandbox, and wall time natively.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Batch {
     pub measured: Duration,
@@ -114,4 +128,41 @@ pub struct Replayed {
     pub results: SeedResults,
     /// For the Firefox Profiler, if one was asked for.
     pub profile: Option<Vec<u8>>,
+}
+
+impl Pace {
+    /// The iterations of each call.
+    fn calls(self) -> impl Iterator<Item = usize> {
+        (0..self.iterations)
+            .step_by(self.iterations_a_call)
+            .map(move |done| self.iterations_a_call.min(self.iterations - done))
+    }
+}
+
+/// A guest's own error, whose first line says what happened. A traceback may follow.
+fn guest_error(message: &str, output: String) -> Failure {
+    let (headline, rest) = message.split_once('\n').unwrap_or((message, ""));
+    let gap = if output.is_empty() || output.ends_with('\n') { "" } else { "\n" };
+    Failure {
+        output: format!("{output}{gap}{rest:.10000}"),
+        ..Failure::new(Fault::Crashed, format!("{headline:.2000}"))
+    }
+}
+
+fn timed_out(timeout: Duration) -> Failure {
+    Failure::new(
+        Fault::TimedOut,
+        format!("timed out after {} (--timeout raises the limit)", humantime::format_duration(timeout)),
+    )
+}
+
+/// Times a loop that only the core's issue rate limits. It slows by up to half, as guests do, while
+/// the core's other hardware thread is busy, which CPU time does not show.
+fn reference_loop() -> Duration {
+    let started = ThreadTime::now();
+    for _ in 0..50_000 {
+        // SAFETY: these instructions do nothing.
+        unsafe { std::arch::asm!(".rept 64", "nop", ".endr", options(nomem, nostack, preserves_flags)) };
+    }
+    started.elapsed()
 }

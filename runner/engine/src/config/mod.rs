@@ -8,11 +8,12 @@ mod project;
 mod project_file;
 mod secrets;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use etcetera::BaseStrategy;
+use globset::GlobMatcher;
 use pybench_core::judge::SuiteOptions;
 use pybench_core::policy::Mode;
 use pybench_core::settings::{Assignment, Layers};
@@ -41,6 +42,8 @@ pub struct Flags {
     pub variables: Vec<String>,
     pub max_memory: Option<u64>,
     pub no_cache: bool,
+    /// Run all Python files outside the sandbox.
+    pub native: bool,
     pub slurm: Option<Slurm>,
     /// The paths that the command will read, which no output may overwrite.
     pub inputs: Vec<PathBuf>,
@@ -52,6 +55,19 @@ pub struct Flags {
 pub struct Slurm {
     pub tasks: usize,
     pub sbatch_options: Vec<String>,
+}
+
+/// The Python files that run outside the sandbox.
+pub struct NativeFiles {
+    are_all: bool,
+    globs: Vec<GlobMatcher>,
+}
+
+impl NativeFiles {
+    /// `path` is from the project's root. A glob that matches a folder matches all in it.
+    pub(crate) fn include(&self, path: &Path) -> bool {
+        self.are_all || self.globs.iter().any(|glob| path.ancestors().any(|part| glob.is_match(part)))
+    }
 }
 
 #[derive(Clone)]
@@ -67,6 +83,9 @@ pub struct Config {
     pub grants: Grants,
     /// How many seeds to run at once, if the user chose.
     pub jobs: Option<usize>,
+    /// How many the machine gives this process, where that is not all that it has.
+    pub cores: Option<usize>,
+    pub native_files: NativeFiles,
     pub reuses_results: bool,
     pub slurm: Option<Slurm>,
     pub cache: CacheConfig,
@@ -104,6 +123,8 @@ impl Config {
             project,
             suite_options: flags.suite_options,
             jobs: flags.jobs,
+            cores: None,
+            native_files: NativeFiles { are_all: flags.native, globs: file.native },
             reuses_results: !flags.no_cache,
             slurm: flags.slurm.clone(),
             cache: CacheConfig::resolve(&environment)?,
@@ -134,7 +155,7 @@ impl Config {
     }
 
     pub(crate) fn parallelism(&self) -> usize {
-        self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        self.jobs.or(self.cores).unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 }
 
@@ -156,7 +177,7 @@ impl CacheConfig {
 
 impl Flags {
     fn sandbox_words(&self) -> Vec<String> {
-        let mut words = Vec::new();
+        let mut words = Vec::from_iter(self.native.then(|| "--native".to_owned()));
         for dir in &self.dirs {
             push_flag(&mut words, "--dir", dir);
         }

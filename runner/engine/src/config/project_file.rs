@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
 use pybench_core::model::NamePattern;
 use pybench_core::settings::{Assignment, BenchEntry, Better, Table, is_near_miss};
@@ -14,13 +15,14 @@ use crate::files;
 
 pub const FILE_NAME: &str = "pybench.toml";
 const METRIC_EXAMPLE: &str = r#"metrics = { loss = { better = "lower" } }"#;
-const KEYS: [&str; 5] = ["paths", "dirs", "env", "defaults", "bench"];
+const KEYS: [&str; 6] = ["paths", "dirs", "env", "native", "defaults", "bench"];
 
 #[derive(Default)]
 pub struct ProjectFile {
     pub paths: Option<Vec<PathBuf>>,
     pub mounts: Vec<Mount>,
     pub variables: Vec<(String, String)>,
+    pub native: Vec<GlobMatcher>,
     pub defaults: Table,
     pub bench_entries: Vec<BenchEntry>,
 }
@@ -87,6 +89,7 @@ impl Reader<'_> {
                 "paths" => file.paths = Some(self.paths(&item)?),
                 "dirs" => file.mounts = self.mounts(&item)?,
                 "env" => file.variables = self.variables(&item)?,
+                "native" => file.native = self.globs(&item)?,
                 "defaults" => file.defaults = self.settings(&item)?,
                 "bench" => file.bench_entries = self.bench_entries(&item)?,
                 key => return Err(self.fault(item.offset, unknown_key(key))),
@@ -132,6 +135,15 @@ impl Reader<'_> {
             mounts.push(mount);
         }
         Ok(mounts)
+    }
+
+    fn globs(&self, item: &Item) -> Result<Vec<GlobMatcher>> {
+        let glob = |(text, offset): (&str, usize)| {
+            let tidy = text.trim_start_matches("./").trim_end_matches('/');
+            let glob = GlobBuilder::new(if tidy == "." { "**" } else { tidy }).literal_separator(true).build();
+            Ok(glob.map_err(|error| self.fault(offset, error))?.compile_matcher())
+        };
+        self.texts(item, r#"native = ["benchmarks/gpu/**"]"#)?.into_iter().map(glob).collect()
     }
 
     fn variables(&self, item: &Item) -> Result<Vec<(String, String)>> {

@@ -16,9 +16,11 @@ use pybench_core::settings::Layers;
 pub use self::naming::{Found, Names};
 use self::walk::{Source, Terrain, Walked, about, path_of};
 use crate::backend::Program;
+use crate::backend::native::Native;
 use crate::backend::wasm::Sandbox;
+use crate::config::NativeFiles;
 use crate::files;
-use crate::toolchain::{Builder, Lookalike, Pedigree, Product};
+use crate::toolchain::{Builder, Form, Lookalike, Pedigree, Product};
 
 /// One guest of a source.
 pub struct BuiltGuest {
@@ -52,6 +54,8 @@ pub struct Survey {
 pub struct Discovery<'a> {
     pub builder: Builder,
     pub sandbox: &'a Arc<Sandbox>,
+    pub native: &'a Arc<Native>,
+    pub native_files: &'a NativeFiles,
     pub layers: &'a Layers,
 }
 
@@ -169,7 +173,10 @@ impl Discovery<'_> {
     fn ask(&self, built: BuiltGuest, survey: &mut Survey) -> Result<(), Failure> {
         let BuiltGuest { path, product, pedigree, label, must_define_benchmarks } = built;
         survey.pedigrees.extend(product.pedigree);
-        let program = self.sandbox.adopt(product.guest, &self.builder.project_root);
+        let program = match product.form {
+            Form::Guest(guest) => self.sandbox.adopt(guest, &self.builder.project_root),
+            Form::Script(script) => self.native.adopt(script),
+        };
         let declared = program.backend.worker().declare(&program, self.layers.timeout());
         if declared.is_ok() { &mut survey.scope.sources } else { &mut survey.scope.unread }
             .extend(label.also_in.clone());
@@ -212,8 +219,11 @@ impl Discovery<'_> {
     }
 
     fn build_source(&self, path: &Path, source: &Source, walked: &Walked) -> Result<Vec<BuiltGuest>, Failure> {
-        let products =
-            source.toolchain.build(&self.builder, path).map_err(|error| Failure::new(Fault::BuildFailed, error))?;
+        let is_native = self.native_files.include(self.stored_path(path).as_ref());
+        let script = is_native.then(|| source.toolchain.native_script(&self.builder, path)).flatten();
+        let products = script
+            .map_or_else(|| source.toolchain.build(&self.builder, path), |script| Ok(vec![script?.into()]))
+            .map_err(|error| Failure::new(Fault::BuildFailed, error))?;
         let (root, mut guests) = (&self.builder.project_root, Vec::new());
         for mut product in products {
             let pedigree = product.pedigree.clone().unwrap_or_else(|| Pedigree {

@@ -153,7 +153,11 @@ impl Found {
     }
 
     fn add(&mut self, name: &str, Definition { declaration, path, label, program, .. }: &Definition, layers: &Layers) {
-        let home = Home { path: files::shown(path), program: program.hash.to_string() };
+        let home = Home {
+            path: files::shown(path),
+            program: program.hash.to_string(),
+            backend: program.backend.capabilities().kind,
+        };
         match declaration.resolve(name, &home, label, layers) {
             Ok(points) => points.into_iter().for_each(|point| self.add_point(point, program)),
             Err(error) => self.refuse(name, Failure::new(Fault::BadDeclaration, error)),

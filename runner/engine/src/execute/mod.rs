@@ -1,6 +1,7 @@
 //! Runs jobs: on this machine's cores, or as a Slurm array.
 
 pub mod inputs;
+mod native;
 mod queue;
 pub mod result_cache;
 mod scored;
@@ -19,6 +20,7 @@ use pybench_core::plan::Jobs;
 use self::result_cache::ResultCache;
 use crate::Observer;
 use crate::backend::{Call, Program};
+use crate::store::golden;
 
 /// How to reach one benchmark.
 #[derive(Clone)]
@@ -40,6 +42,8 @@ pub struct Executor {
     pub result_cache: Option<ResultCache>,
     /// How many workers may be busy at once.
     pub parallelism: usize,
+    /// The user chose that number. Otherwise native benchmarks get one worker, unless they ask for more.
+    pub is_parallelism_chosen: bool,
     /// The name of this machine's time goldens.
     pub architecture: String,
     pub observer: Arc<dyn Observer>,
@@ -48,6 +52,10 @@ pub struct Executor {
 }
 
 impl Executor {
+    pub fn architecture_of(&self, runnable: &Runnable) -> String {
+        golden::architecture_for(&self.architecture, runnable.program.backend.capabilities().kind)
+    }
+
     /// Timing comes last, when nothing else is running. A time that disagrees with its golden is retaken.
     pub fn run(&self, jobs: &Jobs, runnables: &Runnables, goldens: &HashMap<String, Cost>) -> Results {
         self.observer.begin(jobs.pieces());

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use blake3::Hash;
 use itertools::Itertools;
-use pybench_core::model::{Failure, Fault, SeedResults, limits};
+use pybench_core::model::{BackendKind, Failure, Fault, SeedResults, limits};
 use pybench_core::plan::ScoredJob;
 use rayon::prelude::*;
 
@@ -24,24 +24,33 @@ struct Underway<'a> {
     results: Mutex<SeedResults>,
 }
 
+pub struct Scored {
+    pub results: Vec<(String, SeedResults)>,
+    pub cpu_time: Duration,
+}
+
 impl Executor {
     pub(super) fn score(&self, jobs: &[ScoredJob], runnables: &Runnables) -> BTreeMap<String, SeedResults> {
         let backend_of = |job: &ScoredJob| &runnables[&job.name].program.backend;
         let mut results = BTreeMap::new();
         for backend in jobs.iter().map(backend_of).unique_by(|backend| Arc::as_ptr(backend).addr()) {
             let own = jobs.iter().filter(|job| Arc::ptr_eq(backend_of(job), backend)).collect_vec();
-            results.extend(self.score_on(&**backend, &own, runnables));
+            results.extend(match backend.capabilities().kind {
+                BackendKind::Sandbox => self.score_on(&**backend, &own, runnables, self.parallelism).results,
+                BackendKind::Native => self.score_natively(&**backend, &own, runnables),
+            });
         }
         self.result_cache.iter().for_each(ResultCache::finish);
         results
     }
 
-    fn score_on(
+    pub(super) fn score_on(
         &self,
         backend: &dyn Backend,
         jobs: &[&ScoredJob],
         runnables: &Runnables,
-    ) -> Vec<(String, SeedResults)> {
+        parallelism: usize,
+    ) -> Scored {
         let identity = self.result_cache.as_ref().filter(|_| backend.capabilities().is_reproducible).and_then(|_| {
             backend
                 .identity()
@@ -54,16 +63,18 @@ impl Executor {
             seeds: results.lock().unwrap().lacking(&job.seeds),
             most_workers: job.settings.workers,
         });
-        let queue = Queue::new(waiting, self.parallelism);
-        let (workers, queue) = (self.parallelism.min(queue.remaining()), Mutex::new(queue));
-        std::thread::scope(|scope| {
-            for _ in 0..workers {
-                scope.spawn(|| self.work_through(backend, &queue, &jobs));
-            }
+        let queue = Queue::new(waiting, parallelism);
+        let (workers, queue) = (parallelism.min(queue.remaining()), Mutex::new(queue));
+        let cpu_time = std::thread::scope(|scope| {
+            let threads = (0..workers).map(|_| scope.spawn(|| self.work_through(backend, &queue, &jobs))).collect_vec();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .sum()
         });
-        jobs.into_iter()
-            .map(|Underway { job, results, .. }| (job.name.clone(), results.into_inner().unwrap()))
-            .collect()
+        let results =
+            jobs.into_iter().map(|Underway { job, results, .. }| (job.name.clone(), results.into_inner().unwrap()));
+        Scored { results: results.collect(), cpu_time }
     }
 
     /// Starts a job with what the result cache has for it.
@@ -79,13 +90,15 @@ impl Executor {
         Underway { job, runnable, cache_key, results: Mutex::new(results) }
     }
 
-    fn work_through(&self, backend: &dyn Backend, queue: &Mutex<Queue>, jobs: &[Underway]) {
-        let mut worker = backend.worker();
+    /// Returns the CPU time that the backend reports.
+    fn work_through(&self, backend: &dyn Backend, queue: &Mutex<Queue>, jobs: &[Underway]) -> Duration {
+        let (mut worker, mut total_cpu_time) = (backend.worker(), Duration::ZERO);
         let take = || queue.lock().unwrap().take();
         while let Some(taken) = take() {
             let (Underway { job, runnable, cache_key, results }, started) = (&jobs[taken.job], Instant::now());
-            let Scoring { results: mut batch, probes } =
+            let Scoring { results: mut batch, probes, cpu_time } =
                 worker.score(runnable.call(job.settings.timeout), &taken.seeds, job.settings.clock);
+            total_cpu_time += cpu_time;
             let seed_time = started.elapsed() / taken.seeds.len() as u32;
             // The first rows already show whether all of them would be too many.
             if let Some(Err(error)) =
@@ -104,5 +117,6 @@ impl Executor {
             results.lock().unwrap().absorb(batch);
             self.observer.advance(taken.seeds.len() + cancelled);
         }
+        total_cpu_time
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use pybench_core::model::{Cost, Entry, SeedResults, Timing};
+use pybench_core::model::{BackendKind, Cost, Entry, SeedResults, Timing};
 use pybench_core::plan::{Jobs, ScoredJob, TimedJob};
 use pybench_core::settings::{ScoredSettings, TimedSettings};
 
@@ -24,6 +24,7 @@ fn executor(parallelism: usize) -> Executor {
     Executor {
         result_cache: None,
         parallelism,
+        is_parallelism_chosen: false,
         architecture: "here".into(),
         observer: Arc::new(Unobserved),
         pause: |_| (),
@@ -42,7 +43,7 @@ fn runnable(fake: &Arc<Fake>) -> Runnable {
 
 fn score(executor: &Executor, fake: &Arc<Fake>, seeds: u32, workers: Option<usize>) -> SeedResults {
     let settings = ScoredSettings { workers, ..ScoredSettings::default() };
-    let job = ScoredJob { name: NAME.into(), settings, seeds: (0..seeds).collect() };
+    let job = ScoredJob { name: NAME.into(), settings, seeds: (0..seeds).collect(), repeated_seed: Some(seeds - 1) };
     let jobs = Jobs { scored: vec![job], timed: Vec::new() };
     executor.run(&jobs, &[(NAME.into(), runnable(fake))].into(), &HashMap::new()).scored.remove(NAME).unwrap()
 }
@@ -67,10 +68,24 @@ fn a_crash_cancels_the_seeds_that_wait() {
 fn only_a_reproducible_backend_is_cached() {
     for (is_reproducible, cached) in [(true, 10), (false, 0)] {
         let folder = tempfile::tempdir().unwrap();
-        let fake = Arc::new(Fake { capabilities: Capabilities { is_reproducible, counts: true }, ..Fake::default() });
+        let fake = Arc::new(Fake {
+            capabilities: Capabilities { kind: BackendKind::Sandbox, is_reproducible, counts: true },
+            ..Fake::default()
+        });
         score(&caching(&folder), &fake, 10, None);
         assert_eq!(score(&caching(&folder), &fake, 15, None).cached, cached);
         assert_eq!(fake.log.lock().unwrap().seeds.len(), 25 - cached);
+    }
+}
+
+#[test]
+fn a_native_benchmark_gets_one_worker_unless_it_asks_and_repeats_a_seed() {
+    for (workers, most) in [(None, 1), (Some(3), 3)] {
+        let capabilities = Capabilities { kind: BackendKind::Native, is_reproducible: false, counts: false };
+        let fake = Arc::new(Fake { capabilities, ..Fake::default() });
+        assert!(!score(&executor(8), &fake, 100, workers).is_unrepeatable);
+        let log = fake.log.lock().unwrap();
+        assert!(log.most_busy_workers <= most && log.seeds.len() == 101 && log.seeds[100] == 99);
     }
 }
 

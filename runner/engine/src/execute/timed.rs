@@ -141,15 +141,21 @@ impl Executor {
             sampler.warm_up(worker, settings)?;
             let pace = sampler.calibrate(worker, settings)?;
             (0..settings.samples).try_for_each(|_| sampler.sample(worker, pace))?;
-            match retakes.add(self.timing(&sampler, counts.clone(), settings), sampler.spent, patience) {
+            match retakes.add(self.timing(&sampler, runnable, counts.clone(), settings), sampler.spent, patience) {
                 Next::Keep(timing) => return Ok(*timing),
                 Next::RetakeAfter(pause) => (self.pause)(pause),
             }
         }
     }
 
-    fn timing(&self, sampler: &Sampler, counts: Option<Counts>, settings: &TimedSettings) -> Timing {
-        let time = time_stats(&sampler.times, settings, self.architecture.clone(), timestamp());
+    fn timing(
+        &self,
+        sampler: &Sampler,
+        runnable: &Runnable,
+        counts: Option<Counts>,
+        settings: &TimedSettings,
+    ) -> Timing {
+        let time = time_stats(&sampler.times, settings, self.architecture_of(runnable), timestamp());
         let time = TimeStats { reference_loop: Some(mean_std(&sampler.reference_loops).0), ..time };
         Timing { cost: Cost { time: Some(time), counts }, samples: sampler.times.clone() }
     }
@@ -179,8 +185,8 @@ impl Executor {
             }
         }
         Ok(InTurns {
-            old: self.timing(&turns.old, old_counts, settings),
-            new: self.timing(&turns.new, new_counts, settings),
+            old: self.timing(&turns.old, old, old_counts, settings),
+            new: self.timing(&turns.new, new, new_counts, settings),
         })
     }
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::text::{inert_json, shell_command};
-use pybench_core::model::{Check, Fault, Kind, Outcome, PastEntry, Report, Scored, Status, TimeStats, Warning};
+use pybench_core::model::{
+    BackendKind, Check, Fault, Kind, Outcome, PastEntry, Report, Scored, Status, TimeStats, Warning,
+};
 use pybench_core::stats::mean_std;
 
 macro_rules! sparse {
@@ -19,7 +21,7 @@ macro_rules! sparse {
 
 sparse! {
     struct Benchmark {
-        name: &'a str, kind: Kind, status: &'a str, source: &'a Path, error: String, error_code: Fault, seed: u32,
+        name: &'a str, kind: Kind, status: &'a str, backend: BackendKind, source: &'a Path, error: String, error_code: Fault, seed: u32,
         cached: bool, cached_seeds: usize, seeds: &'a [u32],
         p: f64, adjusted_p: f64, meta_p: f64, alpha: f64, collapsed_seeds: &'a [u32], worst_seeds: Vec<u32>, n_flagged: usize, n_slots: usize,
         slots: Vec<Figures<'a>>,
@@ -55,6 +57,7 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
     Benchmark {
         name: Some(&outcome.id.name),
         kind: outcome.kind,
+        backend: outcome.id.backend(),
         status: (!is_stored).then(|| outcome.status.label()),
         source: outcome
             .id

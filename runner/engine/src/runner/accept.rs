@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
-use pybench_core::model::{Failure, Fault, Kind, Outcome, Provenance, Record, Report, Warning};
+use pybench_core::model::{BackendKind, Failure, Fault, Kind, Outcome, Provenance, Report, Warning};
 use pybench_core::policy::{Changes, Mode, Proposal, SaveGoldens};
 
 use super::Runner;
@@ -54,9 +54,9 @@ impl Runner {
         provenance: &Provenance,
         outcomes: &mut [Outcome],
     ) -> Result<Option<String>> {
-        let saves = changes.scores.iter().map(|save| {
-            let record = Record::new(&save.id, save.scores.clone(), provenance);
-            if save.overwrites { Edit::Replace(record) } else { Edit::Add(record) }
+        let saves = changes.scores.iter().map(|save| match save.overwrites {
+            true => Edit::Replace(save.record(provenance)),
+            false => Edit::Add(save.record(provenance)),
         });
         let drops = changes.drops.iter().filter(|dropped| dropped.kind == Kind::Scored);
         let relabels = changes.relabels.iter().map(|id| Edit::Relabel(id.name.clone(), id.clone()));
@@ -94,7 +94,7 @@ impl Runner {
                     saved += 1;
                 }
                 // Fuel and memory were judged, so a read-only checkout still gets its verdict.
-                Err(error) if save.cost.counts.is_none() => {
+                Err(error) if save.cost.counts.is_none() && outcome.id.backend() == Some(BackendKind::Sandbox) => {
                     outcome.warnings.push(Warning::GoldenNotSaved { cause: format!("{error:#}") });
                 }
                 Err(error) => outcome.fail(Failure::new(Fault::NotSaved, error)),
@@ -108,7 +108,7 @@ impl Runner {
         let goldens = self.goldens();
         let timed = || outcomes.iter().filter_map(|outcome| Some((&outcome.id, &outcome.timed()?.current.cost)));
         let rows = timed().filter_map(|(id, cost)| {
-            Some(SweepRow { point: id.point.as_ref()?, time: cost.time.as_ref()?, counts: cost.counts.as_ref()? })
+            Some(SweepRow { point: id.point.as_ref()?, time: cost.time.as_ref()?, counts: cost.counts.as_ref() })
         });
         let write = || {
             timed().try_for_each(|(id, cost)| goldens.save_actual(id, cost))?;

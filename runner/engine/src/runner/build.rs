@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use pybench_core::model::Problem;
 
@@ -10,7 +10,7 @@ use super::Runner;
 use crate::backend::wasm::component;
 use crate::discover::BuiltGuest;
 use crate::files;
-use crate::toolchain::{Build, Pedigree};
+use crate::toolchain::{Build, Form, Pedigree};
 
 /// All of the files, or none.
 pub enum Built {
@@ -29,6 +29,12 @@ impl Runner {
             return Ok(Built::Problems(problems));
         }
         guests.retain(|built| built.path.extension() != Some("wasm".as_ref()));
+        if let Some(built) = guests.iter().find(|built| matches!(built.product.form, Form::Script(_))) {
+            bail!(
+                "pybench.toml makes {} native, so it has no component: name the other sources",
+                files::shown(&built.path).display()
+            );
+        }
         ensure!(!guests.is_empty(), "there is no benchmark source to build");
         let outputs: Vec<PathBuf> = if output.extension() == Some("wasm".as_ref()) {
             ensure!(guests.len() == 1, "there are {} components to build, so -o must name a folder", guests.len());
@@ -51,10 +57,10 @@ impl Runner {
         for (built, output) in guests.iter().zip(&outputs) {
             let output = self.config.environment.resolve(output);
             let source = pathdiff::diff_paths(&built.path, files::folder_of(&output));
+            let Form::Guest(guest) = &built.product.form else { unreachable!("native files were refused") };
             let pedigree = Pedigree { build: build.clone(), ..built.pedigree.clone() };
-            self.stop.unless_stopped(|| {
-                files::write_named(&output, &component::pack(&built.product.guest, source, Some(&pedigree)))
-            })?;
+            self.stop
+                .unless_stopped(|| files::write_named(&output, &component::pack(guest, source, Some(&pedigree))))?;
         }
         Ok(Built::Files(outputs))
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pybench_core::model::{Benchmark, Filter, Problem, fingerprint};
+use pybench_core::model::{BackendKind, Benchmark, Filter, Problem, fingerprint};
 use pybench_core::plan::{Inventory, Jobs, Partition};
 use pybench_core::policy::{Mode, Proposal};
 
@@ -13,6 +13,7 @@ use super::{Runner, Selection};
 use crate::discover::{Names, Survey};
 use crate::files;
 use crate::store::part::{self, Outline, Stored};
+use crate::toolchain::python_sources_hash;
 
 pub struct Listing {
     /// Sorted by name.
@@ -50,7 +51,10 @@ impl Runner {
         path: &Path,
     ) -> Result<PartSummary> {
         let Comparison { old, new, plan, sandbox_flags, .. } = self.against_store(selection, mode)?;
-        let inputs = fingerprint(&(self.inputs().hash()?, self.config.grants.identity()));
+        // A native program's hash covers its own file alone.
+        let has_native = plan.benchmarks().any(|(id, _)| id.backend() == Some(BackendKind::Native));
+        let python_sources = has_native.then(|| python_sources_hash(&self.config.project.root));
+        let inputs = fingerprint(&(self.inputs().hash()?, self.config.grants.identity(), python_sources));
         let jobs = Jobs::for_merge(&plan, mode).share(partition);
         let results = self.execute(&jobs, new.runnables().expect("it was discovered"), old.goldens())?;
         let reseeding = if let Mode::Update { reseeding, .. } = mode { Some(reseeding) } else { None };

@@ -21,6 +21,7 @@ pub use self::commands::{Listing, PartSummary};
 pub use self::rename::Renamed;
 pub use self::replay::Replay;
 pub use self::side::is_score_file;
+use crate::backend::native::Native;
 use crate::backend::wasm::Sandbox;
 use crate::cache::Cache;
 use crate::config::{Config, Environment, Flags};
@@ -53,13 +54,15 @@ pub struct Runner {
     sandbox: OnceLock<Arc<Sandbox>>,
     /// Watched from the first result on, so that all results of one command had the same ones.
     inputs: OnceLock<Arc<Inputs>>,
+    native: Arc<Native>,
     cache: Arc<Cache>,
 }
 
 impl Runner {
     pub fn new(config: Config, observer: Arc<dyn Observer>, stop: Arc<Stop>) -> Self {
         let cache = Arc::new(Cache::new(&config.cache, stop.clone()));
-        Self { config, observer, stop, sandbox: OnceLock::new(), inputs: OnceLock::new(), cache }
+        let native = Arc::new(Native::new(cache.clone(), &config.grants, &config.project.root));
+        Self { native, config, observer, stop, sandbox: OnceLock::new(), inputs: OnceLock::new(), cache }
     }
 
     pub fn config(&self) -> &Config {
@@ -73,8 +76,11 @@ impl Runner {
         }
         let provenance = self.provenance();
         let scored = report.outcomes.iter().filter_map(|outcome| Some((&outcome.id, outcome.scored()?)));
-        let records =
-            scored.map(|(id, scored)| Record { program: None, ..Record::new(id, scored.current.clone(), &provenance) });
+        let records = scored.map(|(id, scored)| Record {
+            program: None,
+            is_repeatable: scored.is_repeatable,
+            ..Record::new(id, scored.current.clone(), &provenance)
+        });
         self.stop.unless_stopped(|| baseline::write_scores(&self.config.environment.folder.join(path), records))
     }
 
@@ -93,7 +99,7 @@ impl Runner {
         let (sandbox, Config { environment, project, layers, .. }) = (self.sandbox()?, &self.config);
         let (cache, observer) = (self.cache.clone(), self.observer.clone());
         let builder = Builder::new(cache, sandbox.clone(), observer, environment.clone(), &project.root, checkout);
-        Ok(Discovery { builder, sandbox, layers })
+        Ok(Discovery { builder, sandbox, native: &self.native, native_files: &self.config.native_files, layers })
     }
 
     /// The paths that the user gave, or else the project's own.
@@ -125,7 +131,7 @@ pub fn slurm_task(task: usize, environment: Environment, observer: Arc<dyn Obser
     let mut config = Config::resolve(&Flags::default(), environment)?;
     order.configure(&mut config)?;
     let (runner, jobs) = (Runner::new(config, observer, stop), order.jobs_of(task));
-    let runnables = order.load(&jobs, &folder, runner.sandbox()?)?;
+    let runnables = order.load(&jobs, &folder, runner.sandbox()?, &runner.native)?;
     let results = runner.execute(&jobs, &runnables, Some(&runner.goldens()))?;
     runner.stop.unless_stopped(|| order::write_results(&folder, task, &results))
 }

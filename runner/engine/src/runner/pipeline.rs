@@ -123,7 +123,9 @@ impl Runner {
             None => {
                 let executor = self.executor(!jobs.scored.is_empty(), !jobs.timed.is_empty())?;
                 // A golden that cannot be read is reported when it is judged by.
-                let load = |name: &String| Some((name.clone(), goldens?.load(name, &executor.architecture).ok()?));
+                let load = |name: &String| {
+                    Some((name.clone(), goldens?.load(name, &executor.architecture_of(&runnables[name])).ok()?))
+                };
                 let goldens: HashMap<_, _> = jobs.timed.iter().filter_map(|job| load(&job.name)).collect();
                 executor.run(jobs, runnables, &goldens)
             }
@@ -146,6 +148,7 @@ impl Runner {
         Ok(Executor {
             result_cache: result_cache.and_then(|made| made.inspect_err(tell).ok()),
             parallelism: self.config.parallelism(),
+            is_parallelism_chosen: self.config.jobs.is_some(),
             architecture: if times { golden::architecture(self.config.architecture.clone())? } else { String::new() },
             observer: self.observer.clone(),
             pause: std::thread::sleep,

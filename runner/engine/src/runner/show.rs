@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use pybench_core::model::{
-    Detail, Failure, Fault, Filter, Identity, Kind, Outcome, Provenance, Record, Report, Scored, Status, Timed, Timing,
+    BackendKind, Cost, Detail, Failure, Fault, Filter, Identity, Kind, Outcome, Provenance, Record, Report, Scored,
+    Status, Timed, Timing,
 };
 use pybench_core::settings::Layers;
 
@@ -63,7 +64,14 @@ impl Runner {
 
 fn stored_scores(record: &Record, layers: &Layers) -> Outcome {
     let metrics = layers.for_stored(&record.id()).metrics;
-    let scored = Scored { current: record.scores.clone(), baseline: None, verdict: None, metrics, cached_seeds: 0 };
+    let scored = Scored {
+        is_repeatable: record.is_repeatable,
+        current: record.scores.clone(),
+        baseline: None,
+        verdict: None,
+        metrics,
+        cached_seeds: 0,
+    };
     Outcome {
         detail: Detail::Scored(Box::new(scored)),
         provenance: Some(record.provenance.clone()),
@@ -72,7 +80,11 @@ fn stored_scores(record: &Record, layers: &Layers) -> Outcome {
 }
 
 fn stored_goldens(goldens: &Goldens, id: Identity, architecture: &str) -> Outcome {
-    let cost = match goldens.load(&id.name, architecture) {
+    let or_native = |cost: Cost| match cost == Cost::default() {
+        true => goldens.load(&id.name, &golden::architecture_for(architecture, BackendKind::Native)),
+        false => Ok(cost),
+    };
+    let cost = match goldens.load(&id.name, architecture).and_then(or_native) {
         Ok(cost) => cost,
         Err(error) => return Outcome::failed(&id, Kind::Timed, Failure::new(Fault::DamagedFile, error)),
     };

@@ -10,12 +10,12 @@ use pybench_core::plan::{Inventory, Scope};
 use super::Runner;
 use crate::discover::{Found, Names, Survey};
 use crate::execute::Runnables;
-use crate::files;
 use crate::source::Checkout;
 use crate::source::git::Repository;
 use crate::store::baseline::Baselines;
 use crate::store::golden::Goldens;
 use crate::toolchain::{link_node_modules, toolchain_of};
+use crate::{files, platform};
 
 /// Where a side's results come from.
 pub enum Supply {
@@ -114,6 +114,10 @@ impl Runner {
             let checkout = checkout_in(folder);
             std::fs::create_dir(&checkout.copy)?;
             repository.export(commit, &checkout.copy).with_context(|| format!("cannot copy out {revision}"))?;
+            // Native code reads data beside its own files, and git may not hold that.
+            for host in repository.ignored(self.config.grants.mounts.iter().map(|mount| &*mount.host))? {
+                _ = platform::symlink(&host, checkout.relocate(&host));
+            }
             link_node_modules(&checkout)
         })?;
         let (checkout, mut old_paths) = (checkout_in(&folder), Vec::new());

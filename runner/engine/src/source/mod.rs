@@ -12,6 +12,11 @@ pub struct Checkout {
 }
 
 impl Checkout {
+    /// The other way round.
+    pub fn original(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.copy).map_or_else(|_| path.to_owned(), |inside| self.working_tree.join(inside))
+    }
+
     /// Where a path of the working tree is in the copy. Any other path stays.
     pub fn relocate(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.working_tree).map_or_else(|_| path.to_owned(), |inside| self.copy.join(inside))

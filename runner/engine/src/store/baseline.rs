@@ -97,7 +97,9 @@ pub fn edit(path: &Path, edits: &[Edit]) -> Result<()> {
     for edit in edits {
         match edit {
             Edit::Add(new) if stored.records.contains_key(&new.name) => continue,
-            Edit::Replace(new) if stored.records.get(&new.name).is_some_and(|old| old.scores == new.scores) => continue,
+            Edit::Replace(new) if stored.records.get(&new.name).is_some_and(|old| old.says_the_same_as(new)) => {
+                continue;
+            }
             Edit::Add(new) | Edit::Replace(new) => lines.insert(new.name.clone(), record::format(new)),
             Edit::Relabel(name, id) => {
                 let Some(line) = lines.remove(name) else { continue };
@@ -141,6 +143,8 @@ mod tests {
                         label: Default::default(),
                         provenance: Provenance::default(),
                         program: None,
+                        backend: None,
+                        is_repeatable: true,
                         scores: Arc::new(scores),
                     }
                 })

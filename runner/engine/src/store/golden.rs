@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::label::{LabelFile, relabelled};
 use super::{FORMAT_VERSION, lock_store, parse_json};
 use crate::files::{self, Durability};
-use pybench_core::model::{Cost, Counts, Identity, Label};
+use pybench_core::model::{BackendKind, Cost, Counts, Identity, Label};
 
 pub const PORTABLE: &str = "wasm32";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'=').remove(b'.');
@@ -81,6 +81,11 @@ pub fn architecture(chosen: Option<String>) -> Result<String> {
         "PYBENCH_ARCH cannot be `{PORTABLE}`, start with a dot, or have over 100 bytes"
     );
     Ok(name)
+}
+
+/// Native times are not those of the sandbox, so they have a folder of their own.
+pub fn architecture_for(architecture: &str, backend: BackendKind) -> String {
+    if backend == BackendKind::Native { format!("{architecture}-native") } else { architecture.to_owned() }
 }
 
 pub struct Goldens {

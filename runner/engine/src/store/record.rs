@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::entries::Entries;
 use super::label::LabelFile;
 use super::{FORMAT_VERSION, parse_json};
-use pybench_core::model::{Provenance, Record, Scores, limits, sorted_slots};
+use pybench_core::model::{BackendKind, Provenance, Record, Scores, limits, sorted_slots};
 
 #[derive(Serialize, Deserialize)]
 struct Line<Name, Values> {
@@ -22,6 +22,10 @@ struct Line<Name, Values> {
     version: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     component: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backend: Option<BackendKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repeatable: Option<bool>,
     seeds: Vec<u32>,
     n: Option<usize>,
     scores: Entries<i64, Entries<Name, Values>>,
@@ -32,7 +36,12 @@ pub fn parse(text: &str) -> Result<Record> {
     limits::check_name(&line.bench)?;
     let scores = scores(line.seeds, line.n, line.scores).with_context(|| line.bench.clone())?;
     let provenance = Provenance { timestamp: line.timestamp, git_commit: line.git_commit, git_dirty: line.git_dirty };
+    // Version 0.1 had only the sandbox, and no other tool writes a version.
+    let (backend, is_repeatable) =
+        (line.backend.or(line.version.and(Some(BackendKind::Sandbox))), line.repeatable != Some(false));
     Ok(Record {
+        backend,
+        is_repeatable,
         name: line.bench,
         label: line.label.into(),
         provenance,
@@ -76,6 +85,8 @@ pub fn format(record: &Record) -> String {
         git_dirty,
         version: Some(FORMAT_VERSION),
         component: record.program.clone(),
+        backend: record.backend,
+        repeatable: (!record.is_repeatable).then_some(false),
         seeds: scores.seeds.clone(),
         n: Some(scores.seeds.len()),
         scores: Entries(steps.collect()),

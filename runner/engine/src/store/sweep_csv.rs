@@ -23,7 +23,7 @@ const FIGURES: [&str; 10] = [
 pub struct SweepRow<'a> {
     pub point: &'a Point,
     pub time: &'a TimeStats,
-    pub counts: &'a Counts,
+    pub counts: Option<&'a Counts>,
 }
 
 /// Writes a table for each sweep and architecture.
@@ -41,7 +41,8 @@ fn write_table(goldens: &Goldens, rows: &[SweepRow]) -> Result<()> {
     table.write_record(["timestamp", &inert(&sweep.parameter)].iter().chain(&FIGURES))?;
     for SweepRow { point, time: t, counts } in rows {
         let times = [t.mean, t.stddev, t.median, t.min, t.max, t.trimmed_mean, t.mad, t.iqr].map(|ms| ms.to_string());
-        let counts = [counts.fuel, counts.peak_memory].map(|count| count.to_string());
+        let counts = counts
+            .map_or(Default::default(), |counts| [counts.fuel, counts.peak_memory].map(|count| count.to_string()));
         table.write_record([inert(&t.timestamp), inert(&point.value)].iter().chain(&times).chain(&counts))?;
     }
     files::replace(&path, &table.into_inner()?, Durability::Disposable)

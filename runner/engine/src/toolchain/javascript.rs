@@ -117,7 +117,7 @@ impl Builder {
             .context("esbuild made no source map")?;
         let name = main.strip_prefix(".")?.to_string_lossy();
         let bundle: Bundle = [("main", &*name), ("main.js", script), ("main.js.map", map.trim())]
-            .map(|(name, text)| (name.to_owned(), text.into()))
+            .map(|(name, text)| (name.to_owned(), text.as_bytes().into()))
             .into();
         let key = fingerprint(&(COMPONENTIZE.id(), SHIM));
         let engine = self.javascript.get(|| self.cache.get_or_make(Shelf::Built, key, || self.build_engine()))?;

@@ -25,6 +25,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::javascript::link_node_modules;
 pub use self::lookalike::Lookalike;
+pub use self::python::{NATIVE_SOURCES, python_sources_hash};
+use crate::backend::native::Script;
 use crate::backend::wasm::{Code, Guest, Sandbox};
 use crate::cache::Cache;
 use crate::config::Environment;
@@ -76,6 +78,11 @@ pub trait Toolchain: Sync {
         true
     }
 
+    /// The source as it runs outside the sandbox, in a language that can.
+    fn native_script(&self, _builder: &Builder, _source: &Path) -> Option<Result<Script>> {
+        None
+    }
+
     /// A source may have several guests, or none.
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>>;
 }
@@ -84,8 +91,14 @@ pub fn toolchain_of(file: &Path) -> Option<&'static dyn Toolchain> {
     TOOLCHAINS.into_iter().find(|toolchain| toolchain.handles(file))
 }
 
+/// What a backend takes on.
+pub enum Form {
+    Guest(Guest),
+    Script(Script),
+}
+
 pub struct Product {
-    pub guest: Guest,
+    pub form: Form,
     /// For a file that `pybench build` wrote, what it was made from.
     pub made_from: Option<PathBuf>,
     pub pedigree: Option<Pedigree>,
@@ -111,7 +124,13 @@ pub struct Build {
 
 impl From<Guest> for Product {
     fn from(guest: Guest) -> Self {
-        Self { guest, made_from: None, pedigree: None, lookalikes: Vec::new() }
+        Self { form: Form::Guest(guest), made_from: None, pedigree: None, lookalikes: Vec::new() }
+    }
+}
+
+impl From<Script> for Product {
+    fn from(script: Script) -> Self {
+        Self { form: Form::Script(script), made_from: None, pedigree: None, lookalikes: Vec::new() }
     }
 }
 
@@ -139,10 +158,12 @@ pub struct Builder {
     environment: Environment,
     /// In the checkout, if there is one.
     pub project_root: PathBuf,
+    /// In the working tree.
+    working_root: PathBuf,
     pub checkout: Option<Checkout>,
     /// The guests are for others' eyes, so git-ignored files and links out of the project stay out.
     pub keeps_private_files_out: bool,
-    python_environment: OnceLock<python::PythonEnvironment>,
+    python_memory: python::Memory,
     python: Interpreter,
     javascript: Interpreter,
 }
@@ -174,18 +195,20 @@ impl Builder {
         project_root: &Path,
         checkout: Option<Checkout>,
     ) -> Self {
+        let working_root = project_root.to_owned();
         let project_root =
             checkout.as_ref().map_or(project_root.to_owned(), |checkout| checkout.relocate(project_root));
-        let (python_environment, python, javascript) = Default::default();
+        let (python_memory, python, javascript) = Default::default();
         Self {
             cache,
             sandbox,
             observer,
             environment,
             project_root,
+            working_root,
             checkout,
             keeps_private_files_out: false,
-            python_environment,
+            python_memory,
             python,
             javascript,
         }

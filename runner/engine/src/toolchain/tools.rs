@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::Builder;
+use super::python::pythons_on_path;
 use crate::cache::Shelf;
 use crate::{files, platform};
 
@@ -26,29 +27,19 @@ impl Package {
         format!("{}-{version}", name.trim_start_matches('@').replace('/', "-"))
     }
 
-    /// The command that installs it into `folder`.
-    fn install_command(&self, folder: &Path) -> Vec<String> {
+    /// The command that installs it into `folder`. `pip` is one that takes the arguments of `pip`.
+    fn install_command(&self, pip: &[String], folder: &Path) -> Vec<String> {
         let folder = folder.display().to_string();
-        let words: Vec<&str> = match self {
-            Self::Python { .. } => {
-                vec!["python3", "-m", "pip", "install", "--only-binary", ":all:", "--target", &folder]
+        let (program, words, requirement) = match self {
+            Self::Python { name, version } => {
+                (pip.into(), vec!["install", "--only-binary", ":all:", "--target"], format!("{name}=={version}"))
             }
-            Self::Npm { .. } => vec![
-                "npm",
-                "install",
-                "--ignore-scripts",
-                "--no-audit",
-                "--no-fund",
-                "--save-exact",
-                "--prefix",
-                &folder,
-            ],
+            Self::Npm { name, version } => {
+                let words = vec!["install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact", "--prefix"];
+                (vec!["npm".to_owned()], words, format!("{name}@{version}"))
+            }
         };
-        let requirement = match self {
-            Self::Python { name, version } => format!("{name}=={version}"),
-            Self::Npm { name, version } => format!("{name}@{version}"),
-        };
-        words.into_iter().map(str::to_owned).chain([requirement]).collect()
+        program.into_iter().chain(words.into_iter().map(str::to_owned)).chain([folder, requirement]).collect()
     }
 
     /// The package's own folder under an installation's.
@@ -64,7 +55,7 @@ impl Package {
         match self {
             Self::Python { name, version } => {
                 let record = format!("{}-{version}.dist-info", name.replace('-', "_"));
-                builder.python_environment().site_packages.iter().find(|site| site.join(&record).is_dir()).cloned()
+                builder.trusted_site_packages().into_iter().find(|site| site.join(&record).is_dir())
             }
             Self::Npm { version, .. } => {
                 let manifest = std::fs::read(self.within(&builder.project_root).join("package.json")).ok()?;
@@ -93,7 +84,8 @@ impl Builder {
                 self.observer.note(&format!("installing {} into {}", package.id(), shelf.display()));
                 // An interrupted installation must not pass for a whole one.
                 let staging = tempfile::tempdir_in(&shelf)?;
-                let words = package.install_command(staging.path());
+                let pip = if let Package::Python { .. } = package { self.pip()? } else { Vec::new() };
+                let words = package.install_command(&pip, staging.path());
                 self.run(Command::new(&words[0]).args(&words[1..]).current_dir(&staging))?;
                 _ = std::fs::remove_dir_all(&installation);
                 std::fs::rename(staging.path(), &installation)?;
@@ -101,11 +93,36 @@ impl Builder {
             anyhow::Ok(())
         };
         install().map_err(|error| {
-            let command =
-                shlex::try_join(package.install_command(&installation).iter().map(String::as_str)).unwrap_or_default();
+            let command = shlex::try_join(
+                package
+                    .install_command(&["python3", "-m", "pip"].map(str::to_owned), &installation)
+                    .iter()
+                    .map(String::as_str),
+            )
+            .unwrap_or_default();
             anyhow::anyhow!("cannot install {}: {error:#}\nTo install it yourself, run: {command}", package.id())
         })?;
         Ok(home)
+    }
+
+    /// An environment that uv made has no pip, so this takes any Python's, or uv, or the one that Python carries.
+    fn pip(&self) -> Result<Vec<String>> {
+        let of = |python: &Path| vec![python.display().to_string(), "-m".to_owned(), "pip".to_owned()];
+        let has_pip = |python: &PathBuf| self.run(Command::new(python).args(["-I", "-c", "import pip"])).is_ok();
+        let own = pythons_on_path(&self.environment).next().context("there is no `python3` on PATH")?;
+        if has_pip(&own) {
+            return Ok(of(&own));
+        }
+        if let Ok(uv) = which::which_in("uv", self.environment.raw("PATH"), &self.environment.folder) {
+            return Ok(vec![uv.display().to_string(), "pip".to_owned()]);
+        }
+        if let Some(other) = pythons_on_path(&self.environment).skip(1).find(has_pip) {
+            return Ok(of(&other));
+        }
+        let environment = self.workspace([])?;
+        self.run(Command::new(own).args(["-I", "-m", "venv"]).arg(&environment))
+            .context("there is neither pip nor uv")?;
+        Ok(of(&environment.join("bin/python")))
     }
 
     /// Runs a tool, showing what it is doing. Returns its standard output.

@@ -13,6 +13,8 @@ use crate::backend::{Batch, Call, KeptInstance, Pace, Program, Replayed, Replayi
 
 /// How long a timed-out call runs again, in interruptible code, to find out where it was.
 const BACKTRACE_RERUN: Duration = Duration::from_secs(1);
+/// What `pybench_modules.py` says of a missing module.
+const NOT_FOUND: &str = "pybench did not find it.";
 /// An interpreter has its imports to get past.
 const INTERPRETER_RERUN: Duration = Duration::from_secs(5);
 
@@ -88,7 +90,18 @@ impl<'a> Lease<'a> {
 
     fn ask(&mut self, program: &Program, timeout: Duration, task: Task) -> Result<Reply, Failure> {
         let is_metered = matches!(task, Task::Count { .. } | Task::Score { clock: ClockSetting::Work, .. });
-        self.send(&Request { code: self.loadable(program, is_metered)?, timeout, task, traces: false }, &mut |_| ())
+        let mut reply = self
+            .send(&Request { code: self.loadable(program, is_metered)?, timeout, task, traces: false }, &mut |_| ());
+        let failure = match &mut reply {
+            Ok(Reply::Scored(scoring)) => scoring.results.failures.first_mut(),
+            reply => reply.as_mut().err(),
+        };
+        if let Some(failure) = failure
+            && let Some(searched) = &self.sandbox.guest(program.hash).searched
+        {
+            failure.output = failure.output.replace(NOT_FOUND, searched);
+        }
+        reply
     }
 
     pub fn compile_source(

@@ -19,11 +19,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use blake3::Hash;
-use pybench_core::model::{Failure, fingerprint};
+use pybench_core::model::{BackendKind, Failure, fingerprint};
 use wasmtime::Engine;
 
 use self::engine::Variant;
-pub use self::guest::{Bundle, Code, Guest};
+pub use self::guest::{Bundle, Code, Contents, Guest};
 use self::lease::Lease;
 use self::process::WorkerProcess;
 pub use self::protocol::CompiledSource;
@@ -52,12 +52,14 @@ pub struct Sandbox {
     artifacts: Mutex<HashMap<Hash, Artifact>>,
     /// Where each guest's bundle was unpacked.
     bundles: Mutex<HashMap<Hash, PathBuf>>,
+    /// Where the contents at an address were written, so that bundles that share them share the file.
+    unpacked: Mutex<HashMap<usize, (Contents, PathBuf)>>,
     idle: Mutex<Vec<WorkerProcess>>,
 }
 
 impl Sandbox {
     pub fn new(cache: Arc<Cache>, grants: Grants, executable: PathBuf, observer: Arc<dyn Observer>) -> Self {
-        let (compilers, guests, artifacts, bundles, idle) = Default::default();
+        let (compilers, guests, artifacts, bundles, unpacked, idle) = Default::default();
         Self {
             cache,
             observer,
@@ -68,6 +70,7 @@ impl Sandbox {
             guests,
             artifacts,
             bundles,
+            unpacked,
             idle,
         }
     }
@@ -140,8 +143,20 @@ impl Sandbox {
         if let Some(folder) = bundles.get(&guest.hash) {
             return Ok(Some(folder.clone()));
         }
-        let contents = bundle.iter().map(|(name, bytes)| (name.as_str(), &bytes[..]));
-        let folder = self.cache.scratch.fill_folder(|folder| files::write_tree(folder, contents))?;
+        let mut unpacked = self.unpacked.lock().unwrap();
+        let folder = self.cache.scratch.fill_folder(|folder| {
+            for (name, bytes) in bundle {
+                let path = files::inside(folder, name)?;
+                let link = |twin: &PathBuf| {
+                    std::fs::create_dir_all(files::folder_of(&path)).and_then(|()| std::fs::hard_link(twin, &path))
+                };
+                if unpacked.get(&bytes.as_ptr().addr()).is_none_or(|(_, twin)| link(twin).is_err()) {
+                    files::write_tree(folder, [(name.as_str(), &bytes[..])])?;
+                    unpacked.insert(bytes.as_ptr().addr(), (bytes.clone(), path));
+                }
+            }
+            Ok(())
+        })?;
         bundles.insert(guest.hash, folder.clone());
         Ok(Some(folder))
     }
@@ -149,7 +164,7 @@ impl Sandbox {
 
 impl Backend for Sandbox {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { is_reproducible: true, counts: true }
+        Capabilities { kind: BackendKind::Sandbox, is_reproducible: true, counts: true }
     }
 
     fn identity(&self) -> Result<Hash> {
@@ -166,7 +181,7 @@ impl Backend for Sandbox {
         Box::new(Lease::new(self))
     }
 
-    fn pack(&self, program: Hash) -> Vec<u8> {
-        component::pack(&self.guest(program), None, None)
+    fn pack(&self, program: &Program) -> Vec<u8> {
+        component::pack(&self.guest(program.hash), None, None)
     }
 }

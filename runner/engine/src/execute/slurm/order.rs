@@ -7,11 +7,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use blake3::Hash;
 use itertools::Itertools;
-use pybench_core::model::{Entry, Results};
+use pybench_core::model::{BackendKind, Entry, Results};
 use pybench_core::plan::{Jobs, Partition};
 use serde::{Deserialize, Serialize};
 
 use super::{TASK_COMMAND, log_path};
+use crate::backend::native::Native;
 use crate::backend::wasm::{Sandbox, component};
 use crate::config::{Config, Environment, Grants};
 use crate::execute::{Runnable, Runnables};
@@ -21,7 +22,7 @@ use crate::files::{self, Durability};
 pub struct Order {
     jobs: Jobs,
     /// By benchmark. Each program is a file of the work folder, named by its hash.
-    entries: HashMap<String, (Hash, Entry)>,
+    entries: HashMap<String, (Hash, BackendKind, Entry)>,
     tasks: usize,
     /// Without the values of `--env`, which are never written to a file of ours.
     grants: Grants,
@@ -61,10 +62,14 @@ impl Order {
         let runnables = jobs.names().map(|name| (name, &runnables[name])).collect_vec();
         for program in runnables.iter().map(|(_, runnable)| &runnable.program).unique_by(|program| program.hash) {
             let path = folder.join(program.hash.to_string());
-            files::replace(&path, &program.backend.pack(program.hash), Durability::Synced)?;
+            files::replace(&path, &program.backend.pack(program), Durability::Synced)?;
         }
-        let entry =
-            |(name, runnable): (&String, &Runnable)| (name.clone(), (runnable.program.hash, runnable.entry.clone()));
+        let entry = |(name, runnable): (&String, &Runnable)| {
+            (
+                name.clone(),
+                (runnable.program.hash, runnable.program.backend.capabilities().kind, runnable.entry.clone()),
+            )
+        };
         let mut grants = config.grants.clone();
         grants.variables.iter_mut().for_each(|(_, value)| value.clear());
         let order = Self {
@@ -103,7 +108,7 @@ impl Order {
         config.reuses_results = self.reuses_results;
         // Not every cluster confines a task to the cores that it was given.
         let granted = config.environment.text(&["SLURM_CPUS_ON_NODE"]).and_then(|cpus| cpus.parse().ok());
-        config.jobs = self.parallelism.or(granted);
+        (config.jobs, config.cores) = (self.parallelism, granted);
         Ok(())
     }
 
@@ -120,15 +125,17 @@ impl Order {
         self.jobs.share(Partition { index: task, count: self.tasks })
     }
 
-    pub fn load(&self, jobs: &Jobs, folder: &Path, sandbox: &Arc<Sandbox>) -> Result<Runnables> {
+    pub fn load(&self, jobs: &Jobs, folder: &Path, sandbox: &Arc<Sandbox>, native: &Arc<Native>) -> Result<Runnables> {
         let (mut programs, mut runnables) = (HashMap::new(), Runnables::new());
         for name in jobs.names() {
-            let (hash, entry) = &self.entries[name];
+            let (hash, backend, entry) = &self.entries[name];
             if !programs.contains_key(hash) {
-                programs.insert(
-                    hash,
-                    sandbox.adopt(component::load(&folder.join(hash.to_string()))?.guest, &self.project_root),
-                );
+                let path = folder.join(hash.to_string());
+                let program = match backend {
+                    BackendKind::Sandbox => sandbox.adopt(component::load(&path)?.guest, &self.project_root),
+                    BackendKind::Native => native.unpack(&files::read(&path)?)?,
+                };
+                programs.insert(hash, program);
             }
             runnables.insert(name.clone(), Runnable { program: programs[hash].clone(), entry: entry.clone() });
         }

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Error, Result};
 use pybench_core::model::{
-    Cost, Failure, Fault, Filter, Home, Identity, Kind, Point, Problem, Results, Rows, SeedResults, Slot, Timing,
-    depends_on_clock,
+    BackendKind, Cost, Failure, Fault, Filter, Home, Identity, Kind, Point, Problem, Results, Rows, SeedResults, Slot,
+    Timing, depends_on_clock,
 };
 use pybench_core::plan::{Held, Hold, Partition, Plan, Reseeding, Scope, ScoredTrial, TimedTrial};
 use pybench_core::settings::{Assignment, Better, MetricRule, Settings};
@@ -91,6 +91,8 @@ pub struct SpecFile {
     #[serde(default)]
     pub metrics: BTreeMap<String, MetricFile>,
     pub component: String,
+    #[serde(default)]
+    backend: BackendKind,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -141,6 +143,8 @@ pub struct FailureFile {
 pub struct ResultFile {
     rows: Vec<RowsFile>,
     cached: usize,
+    #[serde(default)]
+    is_unrepeatable: bool,
     /// Version 1 names the slots that measure the clock, and has no failure for them.
     #[serde(default, skip_serializing)]
     clock_slots: Vec<SlotFile>,
@@ -219,6 +223,7 @@ impl PlannedFile {
             label: id.label.clone().into(),
             metrics: metrics.collect(),
             component: home.program,
+            backend: home.backend,
         };
         let hold = hold.map(|hold| match hold {
             Hold::Skipped => HoldFile::Skipped,
@@ -229,7 +234,7 @@ impl PlannedFile {
 
     fn add_to(self, plan: &mut Plan) -> Result<()> {
         let Self {
-            spec: SpecFile { name, kind, settings: values, point, origin, label, metrics, component },
+            spec: SpecFile { name, kind, settings: values, point, origin, label, metrics, component, backend },
             seeds,
             hold,
         } = self;
@@ -239,8 +244,12 @@ impl PlannedFile {
             value,
             position,
         });
-        let id =
-            Identity { name, point, home: Some(Home { path: origin.into(), program: component }), label: label.into() };
+        let id = Identity {
+            name,
+            point,
+            home: Some(Home { path: origin.into(), program: component, backend }),
+            label: label.into(),
+        };
         let mut settings = Settings::default_of(kind);
         for (name, value) in values {
             settings.assign(&Assignment { text: value.text(&name), name })?;
@@ -253,7 +262,7 @@ impl PlannedFile {
             (None, Settings::Scored(mut settings)) => {
                 let rule = |(name, MetricFile { better, is_required })| (name, MetricRule { better, is_required });
                 settings.metrics.0.extend(metrics.into_iter().map(rule));
-                plan.scored.push(ScoredTrial { id, settings, seeds });
+                plan.scored.push(ScoredTrial { id, settings, seeds, repeats_a_seed: false });
             }
             (None, Settings::Timed(settings)) => plan.timed.push(TimedTrial { id, settings }),
         }
@@ -265,7 +274,7 @@ impl From<&Outline> for OutlineFile {
     fn from(Outline { plan, reseeding, sandbox_flags }: &Outline) -> Self {
         let Scope { paths, sources, unread, filter, is_whole_suite, .. } = plan.scope.clone();
         let mut planned = Vec::new();
-        for ScoredTrial { id, settings, seeds } in &plan.scored {
+        for ScoredTrial { id, settings, seeds, .. } in &plan.scored {
             planned.push(PlannedFile::new(id, Settings::Scored(settings.clone()), seeds, None));
         }
         for TimedTrial { id, settings } in &plan.timed {
@@ -310,10 +319,10 @@ fn read_slots(slots: Vec<SlotFile>) -> Vec<Slot> {
 
 pub fn write_results(results: Results) -> BTreeMap<String, ResultFile> {
     let mut files = BTreeMap::new();
-    for (name, SeedResults { rows, cached, failures }) in results.scored {
+    for (name, SeedResults { rows, cached, is_unrepeatable, failures }) in results.scored {
         let write = |Rows { slots, seeds, values }| RowsFile { slots: write_slots(&slots), seeds, values };
         let (rows, failures) = (rows.into_iter().map(write).collect(), failures.into_iter().map(Into::into).collect());
-        files.insert(name, ResultFile { rows, cached, failures, ..ResultFile::default() });
+        files.insert(name, ResultFile { rows, cached, is_unrepeatable, failures, ..ResultFile::default() });
     }
     for (name, timing) in results.timed {
         let file = files.entry(name).or_default();
@@ -328,7 +337,7 @@ pub fn write_results(results: Results) -> BTreeMap<String, ResultFile> {
 /// `timed` names the benchmarks of that kind.
 pub fn read_results(files: BTreeMap<String, ResultFile>, timed: &HashSet<&String>) -> Results {
     let mut results = Results::default();
-    for (name, ResultFile { rows, cached, clock_slots, timing, failures }) in files {
+    for (name, ResultFile { rows, cached, is_unrepeatable, clock_slots, timing, failures }) in files {
         let mut failures = failures.into_iter().map(Failure::from);
         if timed.contains(&name) {
             let timing = timing.map(|TimingFile { measures, samples }| Ok(Timing { cost: measures, samples }));
@@ -338,7 +347,7 @@ pub fn read_results(files: BTreeMap<String, ResultFile>, timed: &HashSet<&String
         } else {
             let read = |RowsFile { slots, seeds, values }| Rows { slots: Arc::new(read_slots(slots)), seeds, values };
             let rows = rows.into_iter().map(read).collect();
-            results.scored.insert(name, SeedResults { rows, cached, failures: failures.collect() });
+            results.scored.insert(name, SeedResults { rows, cached, is_unrepeatable, failures: failures.collect() });
         }
     }
     results

@@ -125,7 +125,7 @@ impl MadeFrom {
             (self.pybench != other.pybench, "another version of pybench"),
             (self.components != other.components, "other components or sources, or another choice of benchmarks"),
             (self.settings != other.settings, "other settings"),
-            (self.inputs != other.inputs, "other inputs (--dir, --env or --max-memory)"),
+            (self.inputs != other.inputs, "other inputs (--dir, --env or --max-memory) or native sources"),
             (self.baselines != other.baselines, "other baselines"),
         ]
         .into_iter()

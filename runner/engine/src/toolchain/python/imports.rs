@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
@@ -10,9 +11,8 @@ use rayon::prelude::*;
 use super::metadata::{Distribution, normalised};
 use super::private::Privacy;
 use super::search::{Root, SearchPath, has_extension, is_extension, package_files};
-use crate::backend::wasm::{Bundle, Code, CompiledSource};
+use crate::backend::wasm::{Bundle, Code, CompiledSource, Guest};
 use crate::cache::Shelf;
-use crate::files;
 use crate::toolchain::Builder;
 use pybench_core::model::fingerprint;
 use pybench_core::settings::DEFAULT_TIMEOUT;
@@ -33,6 +33,7 @@ struct Module {
 }
 
 struct Collector<'a> {
+    builder: &'a Builder,
     bundle: Bundle,
     /// Modules whose imports are still to be followed.
     pending: Vec<Module>,
@@ -50,7 +51,7 @@ struct Collector<'a> {
     project_modules: BTreeSet<String>,
 }
 
-pub fn bundle(builder: &Builder, interpreter: &Code, main: &Path) -> Result<Bundle> {
+pub fn guest(builder: &Builder, interpreter: Arc<Code>, main: &Path) -> Result<Guest> {
     let search = SearchPath::new(builder, main);
     let (mut collector, root) = (Collector::new(builder), search.first());
     let name = root.module_name(main);
@@ -64,7 +65,7 @@ pub fn bundle(builder: &Builder, interpreter: &Code, main: &Path) -> Result<Bund
         let sources =
             modules.iter().map(|module| (guest_path(&module.path), &collector.bundle[&module.path][..])).collect_vec();
         for (module, CompiledSource { bytecode, imports }) in
-            modules.iter().zip(compile(builder, interpreter, &sources)?)
+            modules.iter().zip(compile(builder, &interpreter, &sources)?)
         {
             for import in imports {
                 if let Some(name) = absolute(&import.name, &module.name) {
@@ -77,7 +78,7 @@ pub fn bundle(builder: &Builder, interpreter: &Code, main: &Path) -> Result<Bund
             if !bytecode.is_empty() {
                 collector.bundle.insert(
                     format!("bytecode{}{BYTECODE_ENDING}", guest_path(&module.path).trim_end_matches("py")),
-                    bytecode,
+                    bytecode.into(),
                 );
             }
         }
@@ -100,8 +101,8 @@ pub fn bundle(builder: &Builder, interpreter: &Code, main: &Path) -> Result<Bund
         "project_modules": collector.project_modules,
         "native": collector.native,
     });
-    collector.bundle.insert("main".to_owned(), [header.to_string().as_bytes(), b"\n", &main_bytecode].concat());
-    Ok(collector.bundle)
+    collector.bundle.insert("main".to_owned(), [header.to_string().as_bytes(), b"\n", &main_bytecode].concat().into());
+    Ok(Guest { searched: Some(search.in_words()), ..Guest::interpreted(interpreter, collector.bundle) })
 }
 
 /// Where the guest sees a file of the bundle.
@@ -143,6 +144,7 @@ impl<'a> Collector<'a> {
         let (project_paths, site_paths, project_modules, uses_metadata) = Default::default();
         let privacy = Privacy::new(builder);
         Self {
+            builder,
             bundle,
             pending,
             followed,
@@ -179,7 +181,11 @@ impl<'a> Collector<'a> {
                     modules.sorted().try_for_each(|file| self.follow(root, &file))?;
                     break;
                 }
-                let (folder, file) = (place.join(part), place.join(format!("{part}.py")));
+                let Some(folder) = root.step(&place, &parts[..=depth]) else { break };
+                if root.is_above(depth + 1) {
+                    continue;
+                }
+                let file = folder.with_added_extension("py");
                 if folder.join("__init__.py").is_file() {
                     if !self.add_package(root, &folder)? {
                         break;
@@ -216,10 +222,10 @@ impl<'a> Collector<'a> {
                     ["METADATA", "entry_points.txt"].map(|name| distribution.folder.join(name));
                 if distribution.modules.iter().any(|module| self.top_modules.contains(module)) {
                     for file in [metadata, entry_points].iter().filter(|file| file.is_file()) {
-                        self.bundle.insert(root.bundle_path(file), files::read(file)?);
+                        self.bundle.insert(root.bundle_path(file), self.builder.read_once(file)?);
                     }
                 } else if self.quoted.contains(&distribution.name) {
-                    self.bundle.insert(root.bundle_path(&metadata), distribution.name_and_version().into());
+                    self.bundle.insert(root.bundle_path(&metadata), distribution.name_and_version().as_bytes().into());
                 } else {
                     continue;
                 }
@@ -232,7 +238,7 @@ impl<'a> Collector<'a> {
     fn add_file(&mut self, root: &Root, file: &Path) -> Result<String> {
         let path = root.bundle_path(file);
         if !self.bundle.contains_key(&path) {
-            self.bundle.insert(path.clone(), files::read(file)?);
+            self.bundle.insert(path.clone(), self.builder.read_once(file)?);
         }
         Ok(path)
     }

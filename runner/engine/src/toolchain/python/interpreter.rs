@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::pythons_on_path;
 use crate::cache::Shelf;
 use crate::files;
 use crate::toolchain::tools::Package;
@@ -51,7 +52,7 @@ impl Builder {
         // Isolated and without `site`, so that no `.pth` file or customisation of the user's runs.
         let launch =
             "import sys; sys.path.append(sys.argv.pop(1)); import componentize_py; sys.exit(componentize_py.script())";
-        let mut command = Command::new(self.python_environment().program.as_deref().unwrap_or("python3".as_ref()));
+        let mut command = Command::new(pythons_on_path(&self.environment).next().unwrap_or("python3".into()));
         command.args(["-I", "-S", "-c", launch]).arg(files::folder_of(package));
         command.args([
             "--wit-path",

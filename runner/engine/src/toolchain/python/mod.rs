@@ -1,20 +1,38 @@
 //! Python: one interpreter component runs any file, which it gets as data with all that it imports.
 
+mod editable;
 mod environment;
 mod imports;
 mod interpreter;
 mod metadata;
+mod native;
 mod private;
 mod search;
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
-pub use self::environment::PythonEnvironment;
+use self::environment::Prefix;
+pub use self::environment::pythons_on_path;
+pub use self::native::{NATIVE_SOURCES, python_sources_hash};
 use super::lookalike::{benchmark_words, captured, pattern, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
-use crate::backend::wasm::Guest;
+use crate::backend::native::Script;
+use crate::backend::wasm::Contents;
+use crate::files;
+
+/// What is found once for all the files of a tree.
+#[derive(Default)]
+pub struct Memory {
+    /// By folder.
+    prefixes: Mutex<HashMap<PathBuf, Prefix>>,
+    site_packages: Mutex<HashMap<Prefix, Vec<PathBuf>>>,
+    files: Mutex<HashMap<PathBuf, Contents>>,
+}
 
 pub struct Python;
 
@@ -47,8 +65,11 @@ impl Toolchain for Python {
 
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
         let interpreter = builder.python.get(|| builder.python_interpreter())?;
-        let bundle = imports::bundle(builder, &interpreter, source)?;
-        Ok(vec![Guest::interpreted(interpreter, bundle).into()])
+        Ok(vec![imports::guest(builder, interpreter, source)?.into()])
+    }
+
+    fn native_script(&self, builder: &Builder, source: &Path) -> Option<Result<Script>> {
+        Some(native::script(builder, source))
     }
 }
 
@@ -66,7 +87,33 @@ fn module_near(file: &Path, module: &str) -> Option<PathBuf> {
 }
 
 impl Builder {
-    pub(super) fn python_environment(&self) -> &PythonEnvironment {
-        self.python_environment.get_or_init(|| PythonEnvironment::active(&self.environment))
+    /// The environment of the files in a folder.
+    fn python_prefix(&self, folder: &Path) -> Prefix {
+        let folder = self.checkout.as_ref().map_or(folder.to_owned(), |checkout| checkout.original(folder));
+        let mut known = self.python_memory.prefixes.lock().unwrap();
+        known
+            .entry(folder)
+            .or_insert_with_key(|folder| Prefix::of(folder, &self.working_root, &self.environment))
+            .clone()
+    }
+
+    fn site_packages(&self, prefix: Prefix) -> Vec<PathBuf> {
+        let mut known = self.python_memory.site_packages.lock().unwrap();
+        known
+            .entry(prefix)
+            .or_insert_with_key(|prefix| prefix.site_packages(&self.working_root, &self.environment))
+            .clone()
+    }
+
+    /// Those that the user has chosen, from which a toolchain may be run.
+    pub(super) fn trusted_site_packages(&self) -> Vec<PathBuf> {
+        self.site_packages(Prefix::active(&self.environment).map_or(Prefix::System, Prefix::Active))
+    }
+
+    fn read_once(&self, file: &Path) -> Result<Contents> {
+        Ok(match self.python_memory.files.lock().unwrap().entry(file.to_owned()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(files::read(file)?.into()).clone(),
+        })
     }
 }

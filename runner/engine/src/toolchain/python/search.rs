@@ -6,9 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::editable::{Editable, editables};
+use super::environment::children;
 use super::imports::guest_path;
 use crate::files;
+use crate::toolchain::lookalike::{captured, pattern, text_of};
 use crate::toolchain::{Builder, is_generated};
+
+const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
 
 /// One entry of `sys.path`.
 pub struct Root {
@@ -17,20 +22,46 @@ pub struct Root {
     place: PathBuf,
     /// It comes after the standard library.
     pub is_site: bool,
+    /// The dotted name that the folder itself has, where an editable install renames it.
+    package: Vec<String>,
 }
 
 impl Root {
-    fn inside<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.folder).expect("it was found under this root")
+    fn new(folder: PathBuf, place: PathBuf, is_site: bool) -> Self {
+        Self { folder, place, is_site, package: Vec::new() }
+    }
+
+    /// The way to a path from the entry of `sys.path`.
+    fn inside(&self, path: &Path) -> PathBuf {
+        self.package
+            .iter()
+            .map(Path::new)
+            .chain([path.strip_prefix(&self.folder).expect("it was found under this root")])
+            .collect()
     }
 
     pub fn bundle_path(&self, path: &Path) -> String {
-        self.place.iter().chain(self.inside(path)).map(|part| part.to_string_lossy()).join("/")
+        self.place.iter().chain(&self.inside(path)).map(|part| part.to_string_lossy()).join("/")
+    }
+
+    /// Where the first parts of a dotted name lead, given where those before the last do.
+    pub fn step(&self, place: &Path, parts: &[&str]) -> Option<PathBuf> {
+        match self.package.get(parts.len() - 1) {
+            Some(own) => (own == parts[parts.len() - 1]).then(|| self.folder.clone()),
+            None => Some(place.join(parts[parts.len() - 1])),
+        }
+    }
+
+    /// Whether a name of this many parts is that of a namespace above the folder.
+    pub fn is_above(&self, parts: usize) -> bool {
+        parts < self.package.len()
     }
 
     pub fn search_entry(&self) -> String {
         // CPython fails to find bytecode for a module directly in `/`.
-        Some(guest_path(&self.bundle_path(&self.folder))).filter(|path| path != "/").unwrap_or("/.".to_owned())
+        Some(guest_path(&self.place.iter().map(|part| part.to_string_lossy()).join("/")))
+            .filter(|path| path != "/")
+            .unwrap_or("/.".to_owned())
     }
 
     pub fn module_name(&self, path: &Path) -> String {
@@ -38,12 +69,20 @@ impl Root {
     }
 
     fn has_module(&self, name: &str) -> bool {
-        self.folder.join(name).join("__init__.py").is_file() || self.folder.join(format!("{name}.py")).is_file()
+        let is_module =
+            |place: PathBuf| place.join("__init__.py").is_file() || place.with_added_extension("py").is_file();
+        !self.is_above(1) && self.step(&self.folder, &[name]).is_some_and(is_module)
+    }
+
+    fn has_part_of(&self, name: &str) -> bool {
+        self.step(&self.folder, &[name]).is_some_and(|place| place.is_dir() || has_extension(&self.folder, name))
     }
 }
 
 pub struct SearchPath<'a> {
     builder: &'a Builder,
+    /// The benchmark file's folder.
+    own: PathBuf,
     project: Vec<Root>,
     /// Found only when an import needs it, because asking Python is slow.
     installed: OnceCell<Vec<Root>>,
@@ -60,17 +99,40 @@ impl<'a> SearchPath<'a> {
             .filter(|folder| !folder.as_os_str().is_empty())
             .flat_map(|folder| builder.environment.folder.join(folder).canonicalize())
             .map(|folder| relocated(builder, &folder));
+        // In a monorepo, the file's own package comes before the repository's.
+        let in_project = own.ancestors().take_while(|folder| folder.starts_with(project_root));
+        let packages = in_project
+            .filter(|folder| MANIFESTS.iter().any(|name| folder.join(name).is_file()))
+            .chain([&**project_root]);
         let folders = [above_packages, own]
             .map(Path::to_owned)
             .into_iter()
             .chain(named)
-            .chain([project_root.clone(), project_root.join("src")]);
-        let root = |(index, folder): (usize, PathBuf)| Root {
-            place: place(builder, &folder, format!("path-{index}")),
-            folder,
-            is_site: false,
+            .chain(added_by_hand(main, project_root))
+            .chain(packages.flat_map(|folder| [folder.to_owned(), folder.join("src")]));
+        let root = |(index, folder): (usize, PathBuf)| {
+            Root::new(folder.clone(), place(builder, &folder, format!("path-{index}")), false)
         };
-        Self { builder, project: folders.unique().enumerate().map(root).collect(), installed: OnceCell::new() }
+        Self {
+            builder,
+            own: own.to_owned(),
+            project: folders.unique().enumerate().map(root).collect(),
+            installed: OnceCell::new(),
+        }
+    }
+
+    pub fn project_folders(&self) -> impl Iterator<Item = &Path> {
+        self.project.iter().map(|root| &*root.folder)
+    }
+
+    /// For the error about a module that is nowhere.
+    pub fn in_words(&self) -> String {
+        let roots =
+            self.project.iter().chain(self.installed.get().into_iter().flatten()).filter(|root| root.folder.is_dir());
+        let folders = roots.map(|root| files::shown(&root.folder).display().to_string()).join(", ");
+        format!(
+            "pybench looked in: {folders}\nInstall it there, activate its environment, or add its folder to PYTHONPATH."
+        )
     }
 
     /// The root of the benchmark file itself.
@@ -80,20 +142,22 @@ impl<'a> SearchPath<'a> {
 
     fn installed(&self) -> &[Root] {
         self.installed.get_or_init(|| {
-            let environment = self.builder.python_environment();
-            let sites = environment.site_packages.iter().map(|folder| Root {
-                folder: folder.clone(),
-                place: "site-packages".into(),
-                is_site: true,
-            });
-            let editable = environment.editable_folders().into_iter().map(|folder| relocated(self.builder, &folder));
-            sites
-                .chain(editable.map(|folder| Root {
-                    place: place(self.builder, &folder, "editable".into()),
-                    folder,
-                    is_site: false,
-                }))
-                .collect()
+            let sites = self.builder.site_packages(self.builder.python_prefix(&self.own));
+            let editable = |Editable { folder, package }| {
+                let folder = relocated(self.builder, &folder);
+                let place = if package.is_empty() {
+                    place(self.builder, &folder, "editable".into())
+                } else {
+                    "editable".into()
+                };
+                Root { package, ..Root::new(folder, place, false) }
+            };
+            // A link among the installed packages must be read as the editable install that it is.
+            let editables = sites.iter().flat_map(|site| editables(site)).map(editable);
+            let (linked, added): (Vec<_>, Vec<_>) =
+                editables.partition(|root| sites.iter().any(|site| links_into(site, &root.folder, self.builder)));
+            let sites = sites.iter().map(|folder| Root::new(folder.clone(), "site-packages".into(), true));
+            linked.into_iter().chain(sites).chain(added).collect()
         })
     }
 
@@ -110,12 +174,34 @@ impl<'a> SearchPath<'a> {
             if root.has_module(name) {
                 return vec![(position, root)];
             }
-            if !is_standard && (root.folder.join(name).is_dir() || has_extension(&root.folder, name)) {
+            if !is_standard && root.has_part_of(name) {
                 namespace.push((position, root));
             }
         }
         namespace
     }
+}
+
+/// The project's folders that a file seems to put on `sys.path`, by the strings on those lines.
+fn added_by_hand(file: &Path, root: &Path) -> Vec<PathBuf> {
+    let text = text_of(file);
+    let lines = text.lines().filter(|line| line.contains("sys.path.insert(") || line.contains("sys.path.append("));
+    let folder_of_line = |line| {
+        let way: PathBuf =
+            captured(pattern!(r#"["']([^"']+)["']"#), line).iter().map(|part| part.trim_start_matches('/')).collect();
+        // `.parent` and `dirname` each climb one folder from the file.
+        let climbs = line.matches(".parent").count() + line.matches("dirname(").count();
+        let indexed: usize =
+            captured(pattern!(r"\.parents\[([0-9]+)\]"), line).iter().flat_map(|index| index.parse::<usize>()).sum();
+        let likeliest = if line.contains("__file__") { file.ancestors().nth(climbs + indexed) } else { Some(root) };
+        let places = likeliest.into_iter().chain(file.ancestors().skip(1)).map(|base| files::tidied(&base.join(&way)));
+        places.into_iter().find(|place| place.starts_with(root) && place.is_dir())
+    };
+    lines.filter_map(folder_of_line).collect()
+}
+
+fn links_into(site: &Path, folder: &Path, builder: &Builder) -> bool {
+    children(site).any(|entry| entry.is_symlink() && relocated(builder, &files::resolved(&entry)).starts_with(folder))
 }
 
 pub fn has_extension(folder: &Path, name: &str) -> bool {

@@ -69,18 +69,16 @@ fn bare_declaration(export: &str, item: &ComponentItem) -> Declaration {
     }
 }
 
-fn suite_declaration(mut declared: wit::Declaration) -> Declaration {
-    let mut remark = |key: &str| declared.settings.extract_if(.., |(name, _)| name == key).last().map(|(_, text)| text);
-    let (error, imported_from) = (remark("pybench.error"), remark("pybench.imported-from"));
+fn suite_declaration(declared: wit::Declaration) -> Declaration {
     let assignments = declared.settings.into_iter().map(|(name, text)| Assignment { name, text }).collect();
-    Declaration {
-        name: declared.name,
-        kind: error.map_or(Ok(if declared.kind == wit::Kind::Scored { Kind::Scored } else { Kind::Timed }), Err),
-        bare_export: None,
-        settings: Declared { assignments, has_own_keywords: declared.has_own_keywords },
-        sweep: declared.sweep.map(|sweep| Sweep { parameter: sweep.parameter, values: sweep.values }),
-        imported_from,
-    }
+    let kind = if declared.kind == wit::Kind::Scored { Kind::Scored } else { Kind::Timed };
+    let sweep = declared.sweep.map(|sweep| Sweep { parameter: sweep.parameter, values: sweep.values });
+    Declaration::of_suite(
+        declared.name,
+        kind,
+        Declared { assignments, has_own_keywords: declared.has_own_keywords },
+        sweep,
+    )
 }
 
 fn suite_function(component: &Component, name: &str) -> Result<ComponentExportIndex> {

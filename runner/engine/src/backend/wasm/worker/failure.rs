@@ -10,6 +10,7 @@ use wasmtime_wasi::I32Exit;
 
 use super::instance::RESULT_BYTES;
 use super::{output, watchdog};
+use crate::backend::guest_error;
 
 /// An error that the guest returned, as opposed to a crash.
 #[derive(Debug)]
@@ -46,21 +47,15 @@ impl std::error::Error for Refusal {}
 impl std::error::Error for GuestStack {}
 
 pub fn explain(error: Error) -> Failure {
-    let mut output = output::tail();
+    let output = output::tail();
     let failure = match error.downcast_ref() {
-        Some(GuestError(message)) => {
-            // The first line says what happened; a traceback may follow.
-            let (headline, rest) = message.split_once('\n').unwrap_or((message, ""));
-            let gap = if output.is_empty() || output.ends_with('\n') { "" } else { "\n" };
-            output += &format!("{gap}{rest:.10000}");
-            Failure::new(Fault::Crashed, format!("{headline:.2000}"))
-        }
-        None => explain_crash(&error, &output),
+        Some(GuestError(message)) => guest_error(message, output),
+        None => Failure { output: output.clone(), ..explain_crash(&error, &output) },
     };
     let own_stack = error.downcast_ref().map(GuestStack::to_string);
     // The message says all that there is to say, and an interpreter's insides would bury it.
     let machine_stack = || error.downcast_ref().filter(|_| failure.fault != Fault::NotGranted).map(backtrace);
-    Failure { output, backtrace: own_stack.or_else(machine_stack).unwrap_or_default(), ..failure }
+    Failure { backtrace: own_stack.or_else(machine_stack).unwrap_or_default(), ..failure }
 }
 
 fn explain_crash(error: &Error, output: &str) -> Failure {

@@ -8,10 +8,8 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use super::reply;
+use crate::backend::OUTPUT_TAIL_BYTES;
 use crate::backend::wasm::protocol::Reply;
-
-/// About a screen of text, which holds a panic and what led up to it.
-const TAIL_BYTES: usize = 4096;
 
 /// Global, because the watchdog reads it while the guest's thread is stuck.
 static TAIL: Mutex<VecDeque<u8>> = Mutex::new(VecDeque::new());
@@ -59,8 +57,8 @@ impl OutputStream for Sink {
             return Ok(());
         }
         let mut tail = TAIL.lock().unwrap();
-        tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
-        let excess = tail.len().saturating_sub(TAIL_BYTES);
+        tail.extend(&bytes[bytes.len().saturating_sub(OUTPUT_TAIL_BYTES)..]);
+        let excess = tail.len().saturating_sub(OUTPUT_TAIL_BYTES);
         tail.drain(..excess);
         Ok(())
     }

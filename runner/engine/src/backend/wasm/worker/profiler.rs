@@ -1,15 +1,14 @@
 //! Records a profile for the Firefox Profiler: of WebAssembly's stack, or of Python's.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use fxprof_processed_profile::{CategoryHandle, Frame, FrameFlags, FrameInfo, Profile, ThreadHandle, Timestamp};
 use wasmtime::component::{Component, ComponentExportIndex, Linker};
 use wasmtime::{AsContext, GuestProfiler, Result, StoreContextMut, WasmBacktrace};
 
 use super::instance::{Host, Instance};
 use super::watchdog::{self, PROFILE_TICK};
+use crate::backend::stacks::{PROFILE_NAME, StackProfile};
 
-const NAME: &str = "benchmark";
 /// A function's share is then good to a percent or two.
 const ENOUGH_SAMPLES: usize = 1000;
 /// How long a benchmark is repeated to get them, at most.
@@ -34,18 +33,21 @@ enum Recorder {
 /// which the stack stays the same.
 struct PythonRecorder {
     start_sampling: ComponentExportIndex,
-    profile: Profile,
-    thread: ThreadHandle,
+    profile: StackProfile,
     waiting: usize,
 }
 
 impl Profiler {
     pub fn new(component: &Component, region_only: bool, timeout: Duration) -> Result<Self> {
         let recorder = match component.get_export_index(None, "start-sampling") {
-            Some(start_sampling) => Recorder::Python(PythonRecorder::new(start_sampling)),
+            Some(start_sampling) => Recorder::Python(PythonRecorder {
+                start_sampling,
+                profile: StackProfile::new(PROFILE_TICK),
+                waiting: 0,
+            }),
             None => Recorder::Wasm(GuestProfiler::new_component(
                 component.engine(),
-                NAME,
+                PROFILE_NAME,
                 PROFILE_TICK,
                 component.clone(),
                 [],
@@ -62,36 +64,9 @@ impl Profiler {
         let mut json = Vec::new();
         match self.recorder {
             Recorder::Wasm(profiler) => profiler.finish(&mut json)?,
-            Recorder::Python(recorder) => serde_json::to_writer(&mut json, &recorder.profile)?,
+            Recorder::Python(recorder) => json = recorder.profile.finish()?,
         }
         Ok(json)
-    }
-}
-
-impl PythonRecorder {
-    fn new(start_sampling: ComponentExportIndex) -> Self {
-        let mut profile = Profile::new(NAME, SystemTime::now().into(), PROFILE_TICK.into());
-        let start = Timestamp::from_nanos_since_reference(0);
-        let process = profile.add_process(NAME, 0, start);
-        let thread = profile.add_thread(process, 0, start, true);
-        Self { start_sampling, profile, thread, waiting: 0 }
-    }
-
-    /// Gives the waiting samples their stack. Their times leave out the hooks.
-    fn record(&mut self, names: &[String], samples: &mut usize) {
-        let frame = |name: &String| FrameInfo {
-            frame: Frame::Label(self.profile.intern_string(name)),
-            category_pair: CategoryHandle::OTHER.into(),
-            flags: FrameFlags::empty(),
-        };
-        let frames: Vec<FrameInfo> = names.iter().map(frame).collect();
-        let waiting = std::mem::take(&mut self.waiting);
-        let Some(stack) = self.profile.intern_stack_frames(self.thread, frames.into_iter()) else { return };
-        for _ in 0..waiting {
-            *samples += 1;
-            let time = Timestamp::from_nanos_since_reference(*samples as u64 * PROFILE_TICK.as_nanos() as u64);
-            self.profile.add_sample(self.thread, time, Some(stack), PROFILE_TICK.into(), 1);
-        }
     }
 }
 
@@ -139,7 +114,8 @@ pub fn link(linker: &mut Linker<Host>) -> Result<()> {
         if let Some(Profiler { recorder: Recorder::Python(recorder), samples, .. }) =
             store.data_mut().profiler.as_deref_mut()
         {
-            recorder.record(&names, samples);
+            recorder.profile.add(&names, std::mem::take(&mut recorder.waiting));
+            *samples = recorder.profile.samples;
         } else if let Some(traced) = &mut store.data_mut().traced {
             *traced = names;
         }

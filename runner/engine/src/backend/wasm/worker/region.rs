@@ -59,17 +59,6 @@ pub fn stop(mut store: StoreContextMut<Host>) -> Result<()> {
     Ok(())
 }
 
-/// Times a loop that only the core's issue rate limits. It slows by up to half, as guests do, while
-/// the core's other hardware thread is busy, which CPU time does not show.
-pub fn reference_loop() -> Duration {
-    let started = ThreadTime::now();
-    for _ in 0..50_000 {
-        // SAFETY: these instructions do nothing.
-        unsafe { std::arch::asm!(".rept 64", "nop", ".endr", options(nomem, nostack, preserves_flags)) };
-    }
-    started.elapsed()
-}
-
 pub fn link(linker: &mut Linker<Host>) -> Result<()> {
     let mut region = linker.instance("pybench:suite/region@1.0.0")?;
     region.func_wrap("start", |store, ()| start(store))?;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
@@ -17,11 +16,10 @@ use super::failure::explain;
 use super::instance::{Host, Instance, Surroundings};
 use super::linker::Loader;
 use super::profiler::Profiler;
-use super::region;
 use super::watchdog::{self, PROFILE_TICK, Watch};
 use crate::backend::wasm::engine::Variant;
 use crate::backend::wasm::protocol::{Reply, Request, Task, Usage};
-use crate::backend::{Batch, Pace, Probe, Replayed, Replaying, Scoring};
+use crate::backend::{Batch, Pace, Probe, Replayed, Replaying, Scoring, reference_loop};
 use crate::config::Grants;
 
 /// Fixed, so that fuel never depends on the clock.
@@ -68,7 +66,7 @@ impl Server {
             Task::Score { entry, seeds, clock } => {
                 execution.surroundings.clock = clock.into();
                 let results = execution.score_each(&execution.target(&entry)?, &seeds);
-                Ok(Reply::Scored(Scoring { results, probes: execution.probes }))
+                Ok(Reply::Scored(Scoring { results, probes: execution.probes, ..Scoring::default() }))
             }
             Task::Count { entry } => {
                 let target = execution.target(&entry)?;
@@ -182,11 +180,8 @@ impl Execution<'_> {
         self.surroundings.seed = seed;
         let run = |instance: &mut Instance| Ok((instance.score(target, seed)?, instance.store.data().clock.reads));
         let (returned, clock_reads) = self.watched(Some(seed), |execution| execution.on_instance(run))?;
-        let (slots, values) = returned.validate().map_err(|fault| Failure {
-            output: super::output::tail(),
-            ..Failure::new(Fault::InvalidResult, format!("invalid result: {fault}")).at(seed)
-        })?;
-        Ok(SeedRun { rows: Rows { slots: Arc::new(slots), seeds: vec![seed], values }, clock_reads })
+        let rows = returned.into_rows(seed).map_err(|failure| Failure { output: super::output::tail(), ..failure })?;
+        Ok(SeedRun { rows, clock_reads })
     }
 
     fn count(&self, target: &Target) -> Result<Usage> {
@@ -254,8 +249,8 @@ fn repeat(instance: &mut Instance, target: &Target) -> Result<()> {
 
 fn time(instance: &mut Instance, target: &Target, pace: Pace) -> Result<Batch> {
     let (started, mut measured) = (ThreadTime::now(), Duration::ZERO);
-    for done in (0..pace.iterations).step_by(pace.iterations_a_call) {
-        measured += instance.run(target, pace.iterations_a_call.min(pace.iterations - done) as u32)?.time;
+    for iterations in pace.calls() {
+        measured += instance.run(target, iterations as u32)?.time;
     }
-    Ok(Batch { measured, total: started.elapsed(), reference_loop: region::reference_loop() })
+    Ok(Batch { measured, total: started.elapsed(), reference_loop: reference_loop() })
 }

@@ -8,7 +8,7 @@ use wasmtime::Engine;
 
 use super::{clock, output, reply};
 use crate::backend::wasm::protocol::Reply;
-use pybench_core::model::{Failure, Fault, WORK_CLOCK_ADVICE};
+use pybench_core::model::{Failure, WORK_CLOCK_ADVICE};
 
 /// How late a timeout may be noticed.
 const TICK: Duration = Duration::from_millis(20);
@@ -69,12 +69,11 @@ pub fn is_half_spent() -> bool {
 }
 
 fn timed_out(watch: &Watch) -> Failure {
-    let mut cause =
-        format!("timed out after {} (--timeout raises the limit)", humantime::format_duration(watch.timeout));
+    let mut failure = crate::backend::timed_out(watch.timeout);
     if watch.seed.is_some() && clock::is_being_watched() {
-        cause += &format!("\nIt kept reading the clock, which is virtual here. {WORK_CLOCK_ADVICE}");
+        failure.cause += &format!("\nIt kept reading the clock, which is virtual here. {WORK_CLOCK_ADVICE}");
     }
-    Failure { seed: watch.seed, output: output::tail(), ..Failure::new(Fault::TimedOut, cause) }
+    Failure { seed: watch.seed, output: output::tail(), ..failure }
 }
 
 /// Returns when the process should end.

@@ -1,0 +1,114 @@
+"""Imports a benchmark file in the user's own interpreter, from the right tree and never from stale bytecode."""
+
+import importlib
+import os
+import random
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from types import CodeType, ModuleType
+from typing import Any
+
+# The modules that have a global generator, and the function that seeds it.
+SEEDERS = {"numpy.random": "seed", "torch": "manual_seed"}
+INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return (path + os.sep).startswith(os.path.join(folder, ""))
+
+
+def is_installed(path: str) -> bool:
+    return is_inside(path, os.path.dirname(os.__file__)) or any(part in path + os.sep for part in INSTALLED)
+
+
+class FreshLoader(SourceFileLoader):
+    """Python trusts bytecode by its source's size and time in whole seconds, which a quick edit can keep."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+class SeedingLoader(SourceFileLoader):
+    """For a library that is first imported while a seed runs."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        getattr(module, SEEDERS[self.name])(IMPORTER.seed)
+
+
+class Importer:
+    """Comes before the other finders, and amends what they find."""
+
+    def __init__(self) -> None:
+        self.seed = 0
+        # The working tree, and the copy of a revision that stands in for it.
+        self.checkout: list[str] | None = None
+
+    def reseed(self, seed: int) -> None:
+        self.seed = seed
+        random.seed(seed)
+        for name, seeder in SEEDERS.items():
+            if name in sys.modules:
+                getattr(sys.modules[name], seeder)(seed)
+
+    def relocated(self, path: str) -> str:
+        real = os.path.realpath(path)
+        if not self.checkout or not is_inside(real, self.checkout[0]) or is_installed(real):
+            return path
+        working_tree, copy = self.checkout
+        return path if is_inside(real, copy) else copy + real[len(working_tree) :]
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if self.checkout:
+            sys.path[:] = map(self.relocated, sys.path)
+        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
+        spec = next(filter(None, (finder.find_spec(name, path, None) for finder in finders)), None)
+        if spec is None or not spec.has_location or spec.origin is None:
+            return spec
+        origin = self.relocated(spec.origin)
+        if origin != spec.origin:
+            # An editable install's own finder leads to the working tree.
+            if not os.path.exists(origin):
+                raise ModuleNotFoundError(f"the revision has no {name}, which the working tree has", name=name)
+            spec = spec_from_file_location(name, origin)
+        if spec is not None and type(spec.loader) is SourceFileLoader:
+            if name in SEEDERS:
+                spec.loader = SeedingLoader(name, origin)
+            elif not is_installed(os.path.realpath(origin)):
+                spec.loader = FreshLoader(name, origin)
+        return spec
+
+
+IMPORTER = Importer()
+
+
+def prepare(search_path: list[str], checkout: list[str] | None) -> None:
+    IMPORTER.checkout = checkout
+    sys.path[:1] = search_path
+    sys.meta_path.insert(0, IMPORTER)
+
+
+def load(name: str, file: str) -> tuple[ModuleType, CodeType]:
+    """The module and its code. It has its usual name if that is free, so that pickle and process pools find it."""
+    loader = FreshLoader(name, file)
+    code = loader.get_code(name)
+    # Whichever worker imports it, and whenever, data that the file draws is the same.
+    IMPORTER.reseed(0)
+    if "." in name:
+        importlib.import_module(name.rpartition(".")[0])
+    known: Any = sys.modules.get(name)
+    if getattr(known, "__file__", None) == file:
+        return known, code
+    name = f"{name}_benchmarks" if known else name
+    spec = ModuleSpec(name, loader, origin=file)
+    spec.has_location = True
+    module = sys.modules[name] = module_from_spec(spec)
+    sys.argv[:] = [file]
+    try:
+        exec(code, vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module, code
