@@ -49,6 +49,11 @@ run_all() {
   else
     leave_out "the test on a real Slurm, which needs root and Debian's Slurm packages"
   fi
+  if unshare --map-root-user --mount true 2>/dev/null; then
+    extra+=(safety::a_noexec_cache)
+  else
+    leave_out "the test of a noexec cache, which needs a mount namespace"
+  fi
 
   cargo test --release --locked --package pybench --package example-mlp
   cargo test --release --locked

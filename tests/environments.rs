@@ -31,7 +31,7 @@ fn editable_installs_in_an_unactivated_environment_lead_each_side_to_its_own_cod
         let file = format!("package/{file}");
         project.write("package/pyproject.toml", manifest).write(&file, "VALUE = 9").write("benchmarks/a.py", IMPORTER);
         uv(&project, "venv --python python3");
-        uv(&project, "pip install --editable package");
+        uv(&project, "pip install editables --editable package");
         project.commit("first");
         project.write(&file, "VALUE = 1");
         for flags in ["", "--native"] {

@@ -72,6 +72,13 @@ fn there_is_one_long_lived_worker_unless_more_are_asked_for() {
 }
 
 #[test]
+fn a_benchmark_may_spawn_a_process_pool() {
+    let source = "import multiprocessing\ndef square(x): return x * x\ndef bench_a(seed, *, n_seeds=5):\n    \
+        with multiprocessing.get_context('spawn').Pool(1) as pool: return pool.map(square, [seed % 99])[0]";
+    project().write("benchmarks/a.py", source).run("--native").exits(0);
+}
+
+#[test]
 fn a_long_run_that_left_cores_idle_suggests_more_workers() {
     let project = project();
     project.write("benchmarks/a.py", "import time\ndef bench_a(seed, *, n_seeds=20): return time.sleep(0.51) or seed");
@@ -95,9 +102,13 @@ def bench_b(seed):
         ("os._exit(0)", "crashed", "exit status: 0"),
         ("os.kill(os.getpid(), 9)", "out_of_memory", "out of memory"),
         ("while True: pass", "timed_out", "a.py\\\", line 4"),
+        ("hoard = b\"x\" * (600 << 20); os.system(\"sleep 9\")", "out_of_memory", "--max-memory"),
         ("1 / 0", "crashed", "ZeroDivisionError"),
     ] {
-        let ran = project.json(&format!("--native --timeout 3s --env 'HOW={how}'")).exits(2).says(message);
+        let ran = project
+            .json(&format!("--native --max-memory 300MiB --timeout 3s --env 'HOW={how}'"))
+            .exits(2)
+            .says(message);
         assert!(ran.benchmark("bench_a")["error_code"] == code && ran.benchmark("bench_a")["seed"].is_u64(), "{how}");
         assert_ne!(ran.benchmark("bench_b")["status"], "ERROR");
         wait_until("the child has ended", || !is_running(&project, "child"));

@@ -223,3 +223,15 @@ fn a_system_that_refuses_threads_gets_a_clear_message() {
         ulimit -u 2; exec $other ./pybench";
     project.shell(script).exits(2).says("ulimit -u").never_says("panicked");
 }
+
+#[test]
+#[ignore = "needs to mount a file system; ./test.sh runs it where it can"]
+fn a_noexec_cache_runs_components_and_is_named_where_a_toolchain_needs_it() {
+    let project = Project::new().with("PYBENCH_CACHE_DIR", "../noexec");
+    project
+        .write("../noexec/.keep", "")
+        .write("a.wat", component(&[("a", 1.0)]))
+        .write("b.js", "export const bench_b = (seed) => seed");
+    let script = "unshare --map-root-user --mount sh -c 'mount -t tmpfs -o noexec none ../noexec; pybench a.wat b.js'";
+    project.shell(script).exits(2).says("1 new").says("`noexec` file system");
+}

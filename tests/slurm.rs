@@ -90,6 +90,10 @@ fn a_real_cluster_gives_the_result_of_a_single_run() {
     let on_cluster = Ran::from(running.wait_with_output().unwrap()).exits(1).says("trying them again");
     assert_eq!(on_cluster.stdout, project.run(&changed).stdout);
 
+    project.write("native.py", "import os\ndef bench_native(seed): return seed % 7 + ('SLURM_JOB_ID' in os.environ)");
+    project.run("native.py --native").exits(0);
+    project.run("native.py --native --slurm 2").exits(0).says("IMPROVED");
+
     let before = project.files();
     project
         .run(&format!("update --yes {suite} --slurm 2 --sbatch=--partition=nonesuch"))
@@ -101,7 +105,7 @@ fn a_real_cluster_gives_the_result_of_a_single_run() {
 
     let running = start(&format!("update --yes {suite} --env SPIN=1e12 --slurm 6"));
     wait_until("a task runs", || !tasks(&project, "RUNNING").is_empty());
-    signal(running.id(), Signal::INT);
+    signal(running.id(), Signal::HUP);
     Ran::from(running.wait_with_output().unwrap()).exits(2).says("is cancelled");
     wait_until("the array is gone", || tasks(&project, "PENDING,RUNNING,COMPLETING").is_empty());
     assert!(project.files() == before, "{:?}", project.files().keys());

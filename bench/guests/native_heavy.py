@@ -5,4 +5,4 @@ import numpy as np
 
 def bench_heavy(seed: int, *, n_seeds: int = 30) -> float:
     rng = np.random.default_rng(seed)
-    return float(np.mean([np.sort(rng.normal(size=20_000))[2000] for _ in range(500)]))
+    return float(np.mean([np.sort(rng.normal(size=20_000))[2000] for _ in range(2000)]))

@@ -35,8 +35,19 @@ function setTimeout(action, delay, ...values) {
   return lastId;
 }
 
-export const scheduling = {
-  queueMicrotask: enqueue,
-  setTimeout,
-  clearTimeout: (/** @type {number} */ id) => void timers.delete(id),
-};
+/** @param {Function} action @param {number} [delay] @param {unknown[]} values */
+function setInterval(action, delay, ...values) {
+  const id = ++lastId;
+  const arm = () => timers.set(id, { due: now + Math.max(Number(delay) || 1, 1), action: fire });
+  const fire = () => {
+    arm();
+    action(...values);
+  };
+  arm();
+  return id;
+}
+
+/** @param {number} id */
+const clear = (id) => void timers.delete(id);
+
+export const scheduling = { queueMicrotask: enqueue, setTimeout, setInterval, clearTimeout: clear, clearInterval: clear };

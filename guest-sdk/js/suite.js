@@ -48,7 +48,8 @@ function awaited(result) {
     if (!values.length) throw new TypeError("its promise is still pending, and nothing is left that could settle it");
     return awaited(values[0]);
   }
-  const [iterator, steps] = [result[Symbol.asyncIterator](), []];
+  const iterator = result[Symbol.asyncIterator]();
+  const steps = [];
   for (;;) {
     const { done, value } = /** @type {IteratorResult<unknown>} */ (awaited(iterator.next()));
     if (done) return steps;

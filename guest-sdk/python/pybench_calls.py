@@ -70,7 +70,11 @@ class Region(Protocol):
 
 
 def is_async(result: object) -> bool:
-    return hasattr(result, "__await__") or hasattr(result, "__aiter__")
+    return hasattr(result, "__await__") or hasattr(result, "__aiter__") or holds_awaitables(result)
+
+
+def holds_awaitables(result: Any) -> bool:
+    return type(result) in (list, tuple) and len(result) > 0 and hasattr(result[0], "__await__")
 
 
 async def awaited(results: list[Any]) -> list[object]:
@@ -79,6 +83,8 @@ async def awaited(results: list[Any]) -> list[object]:
     for position, result in enumerate(results):
         while hasattr(result, "__await__"):
             result = await result
+        if holds_awaitables(result):
+            result = await asyncio.gather(*result)
         results[position] = [step async for step in result] if hasattr(result, "__aiter__") else result
     while len(asyncio.all_tasks()) > 1:
         # One turn for those that can run. One that waits for ever, such as a server, is left waiting.

@@ -66,7 +66,7 @@ def point_name(value: Any) -> str:
     """A name that no edit elsewhere changes."""
     if inspect.isclass(value) or inspect.isroutine(value):
         name = str(value.__name__)
-    elif type(value).__repr__ is object.__repr__ and type(value).__str__ is object.__str__:
+    elif str(value) == object.__repr__(value):
         name = type(value).__name__
     else:
         name = str(value)

@@ -63,6 +63,7 @@ def bench_run(seed): return asyncio.run(ordered())
 async def bench_steps(seed): yield {'step': 0, 'x': await ordered()}";
     let script = "const after = (ms) => new Promise((resolve) => setTimeout(resolve, ms, ms));
         export const bench_race = async (seed) => Number((await Promise.race([after(9e6), after(2)])) === 2);
+        export const bench_ticks = (seed) => new Promise((done) => { let n = 0; const id = setInterval(() => ++n < 3 || done(clearInterval(id) ?? 1)) });
         export const bench_any = (seed) => Promise.any([Promise.reject(0), after(1).finally(() => 5)]);
         export async function* bench_yields(seed) { for await (const x of [after(1)]) yield { step: 0, x } }";
     project.write("benchmarks/a.py", python).write("benchmarks/a.js", script);
@@ -74,12 +75,13 @@ async def bench_steps(seed): yield {'step': 0, 'x': await ordered()}";
 #[test]
 fn work_inside_a_coroutine_or_a_pending_job_is_measured() {
     let project = Project::new();
-    let python = "async def work(): return sum(range(100))\ndef bench_py(*, samples=1, iterations=1): return work()";
+    let python = "async def work(): return sum(range(100))\ndef bench_py(*, samples=1, iterations=1): return work()\n\
+ def bench_list(*, samples=1, iterations=1): return [work(), work()]";
     let script = "async function publish() { await null; for (let i = 0; i < 100; i++); }\nexport function bench_js() { publish() }";
     project.write("benchmarks/a.py", python).write("benchmarks/a.js", script).run("").exits(0);
     project.edit("benchmarks/a.py", "100", "10000");
     project.edit("benchmarks/a.js", "100", "10000");
-    project.shell("PYBENCH_ARCH=other pybench --check").exits(1).says("2 failed");
+    project.shell("PYBENCH_ARCH=other pybench --check").exits(1).says("3 failed");
 }
 
 #[test]

@@ -136,6 +136,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
+    # A process pool would otherwise run this file again in each process that it spawns.
+    del sys.modules["__main__"].__file__
     process = os.getpid()
     with open(channel, "rb") as requests, open(channel, "wb", closefd=False) as replies:
         greeting = json.loads(requests.readline())

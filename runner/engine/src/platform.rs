@@ -53,6 +53,15 @@ pub(crate) fn kill_with_descendants(id: u32) {
     doomed.into_iter().for_each(|id| _ = signal(id, Signal::KILL));
 }
 
+/// 0 for a process that has ended.
+pub(crate) fn resident_bytes(id: u32) -> u64 {
+    let (id, memory) =
+        (sysinfo::Pid::from_u32(id), sysinfo::ProcessRefreshKind::nothing().without_tasks().with_memory());
+    let Ok(mut system) = sysinfo::System::new() else { return 0 };
+    _ = system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[id]), false, memory);
+    system.process(id).map_or(0, sysinfo::Process::memory)
+}
+
 /// Has a native worker write out where it is.
 pub(crate) fn ask_for_stack(id: u32) {
     _ = Pid::from_raw(id as i32).map(|id| kill_process(id, Signal::USR1));

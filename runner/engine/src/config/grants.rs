@@ -20,7 +20,8 @@ pub struct Grants {
     pub variables: Vec<(String, String)>,
     /// The keys of those that were passed on from the environment.
     pub passed_on: Vec<String>,
-    pub max_memory: u64,
+    /// If the user chose one.
+    pub max_memory: Option<u64>,
 }
 
 impl Grants {
@@ -41,9 +42,8 @@ impl Grants {
             ensure!(!key.is_empty(), "--env needs a key, as KEY or KEY=VALUE");
             variables.insert(key.to_owned(), value.to_owned());
         }
-        let max_memory = flags.max_memory.unwrap_or(DEFAULT_MAX_MEMORY);
         let passed_on = flags.variables.iter().filter(|text| !text.contains('=')).cloned().sorted().collect();
-        Ok(Self { mounts, variables: variables.into_iter().collect(), passed_on, max_memory })
+        Ok(Self { mounts, variables: variables.into_iter().collect(), passed_on, max_memory: flags.max_memory })
     }
 
     /// Only a command that runs benchmarks needs the folders, which git may not hold.
@@ -58,7 +58,11 @@ impl Grants {
     /// Leaves out this machine's paths, so that the machines of one run agree.
     pub(crate) fn identity(&self) -> blake3::Hash {
         let places = self.mounts.iter().map(|mount| Some(&mount.place).filter(|place| !place.starts_with("../")));
-        fingerprint(&(places.collect_vec(), &self.variables, self.max_memory))
+        fingerprint(&(places.collect_vec(), &self.variables, self.instance_memory()))
+    }
+
+    pub(crate) fn instance_memory(&self) -> u64 {
+        self.max_memory.unwrap_or(DEFAULT_MAX_MEMORY)
     }
 
     pub(crate) fn secrets(&self) -> Secrets {

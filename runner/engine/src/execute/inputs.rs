@@ -77,16 +77,18 @@ impl Inputs {
 
     fn is_own(&self, item: &Item) -> bool {
         let is_within = |own: &PathBuf| item.path.starts_with(own) && !self.folders[item.folder].starts_with(own);
-        item.is_own_stream
+        // An editor has git refresh its index at any time.
+        item.path.iter().any(|part| part == ".git")
+            || item.is_own_stream
             || self.own.iter().any(|own| is_within(own) || (item.kind.is_dir() && own.starts_with(&item.path)))
     }
 }
 
-/// Git and pybench's own work folders change by themselves. What cannot be listed here, no guest can list.
+/// pybench's own work folders come and go. What cannot be listed here, no guest can list.
 fn items(folders: &[PathBuf]) -> Vec<Item> {
     let is_data = |entry: &ignore::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        name != ".git" && !name.starts_with(WORK_FOLDER_PREFIX) && !name.starts_with(files::TEMPORARY_PREFIX)
+        !name.starts_with(WORK_FOLDER_PREFIX) && !name.starts_with(files::TEMPORARY_PREFIX)
     };
     let (mut items, streams) = (Vec::new(), platform::own_streams());
     for (folder, root) in folders.iter().enumerate() {

@@ -38,6 +38,7 @@ pub struct Script {
 pub struct Native {
     cache: Arc<Cache>,
     variables: Vec<(String, String)>,
+    max_memory: Option<u64>,
     secrets: Secrets,
     /// Where every worker runs: the working tree's, which has the data that git does not.
     folder: PathBuf,
@@ -54,6 +55,7 @@ impl Native {
         Self {
             cache,
             variables: grants.variables.clone(),
+            max_memory: grants.max_memory,
             secrets: grants.secrets(),
             folder: folder.to_owned(),
             worker_script,
@@ -106,6 +108,7 @@ impl Native {
             script: &self.worker_script()?,
             folder: &self.folder,
             variables: &self.variables,
+            max_memory: self.max_memory,
             stop: &self.cache.stop,
         };
         Interpreter::spawn(greeting, launch).with_context(|| format!("cannot start {}", greeting.interpreter.display()))

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytesize::ByteSize;
 use pybench_core::model::{Failure, Fault};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -35,6 +36,7 @@ pub struct Interpreter {
     /// Its standard output and error. A file never fills up and blocks it, as a pipe would.
     output: File,
     shown_bytes: u64,
+    max_memory: Option<u64>,
     /// Ends its process group, also if pybench is killed.
     reaper: Child,
     _duty: Duty,
@@ -48,6 +50,7 @@ pub struct Launch<'a> {
     pub script: &'a Path,
     pub folder: &'a Path,
     pub variables: &'a [(String, String)],
+    pub max_memory: Option<u64>,
     pub stop: &'a Arc<Stop>,
 }
 
@@ -80,6 +83,7 @@ impl Interpreter {
             channel,
             output,
             shown_bytes: 0,
+            max_memory: launch.max_memory,
             reaper,
             _duty,
             is_sound: true,
@@ -134,6 +138,10 @@ impl Interpreter {
                 return Err(self.ending());
             }
             self.pass_output_on(on_output);
+            if let Some(limit) = self.max_memory.filter(|&limit| platform::resident_bytes(self.child.id()) > limit) {
+                let cause = format!("out of memory: past the limit of {} (--max-memory raises it)", ByteSize(limit));
+                return Err(Failure::new(Fault::OutOfMemory, cause));
+            }
         }
         platform::ask_for_stack(self.child.id());
         std::thread::sleep(LAST_WORDS);

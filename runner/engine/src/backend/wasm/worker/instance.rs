@@ -86,7 +86,7 @@ impl Surroundings<'_> {
             table,
             clock: VirtualClock::new(self.clock),
             tree: Tree::new(self.bundle, &self.grants.mounts, self.project),
-            budget: MemoryBudget::new(self.grants.max_memory),
+            budget: MemoryBudget::new(self.grants.instance_memory()),
             region: Region::default(),
             is_metered,
             profiler: None,
