@@ -23,6 +23,7 @@ fn project() -> Project {
 }
 
 fn is_running(project: &Project, id_file: &str) -> bool {
+    need("pgrep");
     project.shell(&format!("ps -o stat= -p $(cat {id_file})")).stdout.starts_with(['S', 'R', 'T'])
 }
 

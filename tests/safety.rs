@@ -20,6 +20,7 @@ fn start(project: &Project, line: &str) -> std::process::Child {
 }
 
 fn children(parent: u32) -> Vec<u32> {
+    need("pgrep");
     let listed = Ran::of(std::process::Command::new("pgrep").args(["-P", &parent.to_string()]));
     listed.stdout.lines().map(|id| id.parse().unwrap()).collect()
 }
@@ -62,6 +63,7 @@ fn two_hundred_interrupts_leave_no_wrong_score_and_no_scratch_folder() {
 
 #[test]
 fn every_ending_signal_stops_a_toolchain_and_removes_the_private_scratch_folder() {
+    need("pgrep");
     for ending in [Signal::HUP, Signal::QUIT, Signal::TERM] {
         let project = Project::new();
         let (temporary, path) = (project.path("../tmp"), format!("{}:/usr/bin:/bin", project.path("../bin").display()));
@@ -173,6 +175,7 @@ fn a_built_file_holds_nothing_private_unless_asked() {
 #[test]
 fn a_stopped_worker_is_given_up_on_and_a_suspended_run_does_not_time_out() {
     let project = Project::new();
+    need("pgrep");
     project.write("benchmarks/a.wat", SLOW);
     let child = start(&project, "-j 1 --no-cache --timeout 1s");
     workers(child.id()).into_iter().for_each(|worker| signal(worker, Signal::STOP));

@@ -69,6 +69,10 @@ class Region(Protocol):
     def stop(self) -> None: ...
 
 
+# Each backend sets this. Reaching it in another way would move the fuel of tiny benchmarks off their goldens.
+region: Region
+
+
 def is_async(result: object) -> bool:
     return hasattr(result, "__await__") or hasattr(result, "__aiter__") or holds_awaitables(result)
 
@@ -115,7 +119,7 @@ def score(benchmark: Benchmark, point: int, seed: int, forms: Forms) -> Any:
     return forms.scores_of(result)
 
 
-def timed_loop(benchmark: Benchmark, point: int, region: Region, settle: Callable[[], None]) -> Callable[[int], None]:
+def timed_loop(benchmark: Benchmark, point: int, settle: Callable[[], None]) -> Callable[[int], None]:
     """Makes the shared input once, and returns a function that times some iterations."""
     call, is_fresh = benchmark.at(point), "fresh" in benchmark.makers
     shared = (benchmark.make("input", point),) if benchmark.input and not is_fresh else ()

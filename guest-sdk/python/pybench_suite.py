@@ -19,6 +19,7 @@ from wit_world import exports
 from wit_world.exports import benchmarks as wit
 from wit_world.imports import modules, region
 
+pybench_calls.region = region
 T = TypeVar("T")
 FORMS = pybench_calls.Forms(
     wit.Value_Number, wit.Value_Integer, wit.Value_Other, wit.Scores_Single, wit.Scores_Metrics, wit.Scores_Steps
@@ -43,7 +44,7 @@ def benchmark(name: str) -> Benchmark:
 
 @cache
 def timed_loop(name: str, point: int) -> Callable[[int], None]:
-    return pybench_calls.timed_loop(benchmark(name), point, region, pybench_heap.settle)
+    return pybench_calls.timed_loop(benchmark(name), point, pybench_heap.settle)
 
 
 class Benchmarks(exports.Benchmarks):

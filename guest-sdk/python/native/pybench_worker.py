@@ -65,7 +65,7 @@ class Server:
 
     def __init__(self, project: str) -> None:
         self.project = project
-        self.stopwatch = Stopwatch()
+        self.stopwatch = pybench_calls.region = Stopwatch()
         self.loops: dict[int, Callable[[int], None]] = {}
 
     def declare(self, module: list[str]) -> object:
@@ -83,7 +83,7 @@ class Server:
             benchmark = Benchmark(getattr(load(*module)[0], function))
             pybench_imports.IMPORTER.reseed(0)
             # Frozen, a large library's objects are spared the collection before each call.
-            self.loops[instance] = pybench_calls.timed_loop(benchmark, point, self.stopwatch, gc.freeze)
+            self.loops[instance] = pybench_calls.timed_loop(benchmark, point, gc.freeze)
         self.stopwatch.seconds = 0.0
         for iterations in calls:
             self.loops[instance](iterations)
