@@ -163,4 +163,6 @@ fn a_filter_is_not_failed_by_a_file_that_cannot_hold_its_benchmark() {
     project.run("--bench bench_pure").exits(0);
     project.run("--bench 'bench_p*' --check").exits(0);
     project.run("--bench 'bench_*'").exits(2).says("absent");
+    project.write("benchmarks/sweep.py", "def bench_s(seed, n, *, alpha=9, sweep={'n': [1]}): return n");
+    project.run("--bench bench_s_n=1").exits(2).says("alpha");
 }

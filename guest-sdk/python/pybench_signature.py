@@ -106,8 +106,10 @@ class Benchmark:
             raise SignatureError('a sweep has one parameter, as in sweep={"n": [10, 100]}')
         [(self.swept, values)] = self.keywords.pop("sweep").items()
         self.values = list(values)
-        if not has_taker:
-            raise SignatureError(f"its sweep is over `{self.swept}`, but it has no parameter of that name")
+        # A sweep that nothing receives makes copies on other seeds, unless its name is a slip.
+        for name in () if has_taker else self.parameters:
+            if name.lower().rstrip("s") == str(self.swept).lower().rstrip("s"):
+                raise SignatureError(f"its sweep is over `{self.swept}`, but its parameter is `{name}`")
 
     def find_seed(self, parameters: list[inspect.Parameter]) -> str | None:
         named = [p for p in parameters if not is_variadic(p)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Benchmark, Failure, Filter, Identity, Kind, Label, Problem, Record};
+use crate::model::{Benchmark, Failure, Filter, Identity, Kind, Label, Problem, Record, unqualified};
 
 /// By name. A runnable side has benchmarks, and a stored one records and goldens.
 #[derive(Clone, Default)]
@@ -47,7 +47,10 @@ impl Inventory {
     /// Keeps what the filter chooses, and adds a problem for each pattern that chooses nothing.
     pub fn narrow(&mut self, filter: &Filter) {
         if !filter.is_empty() {
-            let chosen = filter.choose(&self.identities());
+            let mut chosen = filter.choose(&self.identities());
+            // A sweep that is declared wrongly has no points, and says why one of them is not found.
+            let could_hold = |function: &&String| filter.could_choose_from(&[unqualified(function).to_owned()]);
+            chosen.names.extend(self.refused.keys().filter(could_hold).cloned());
             self.retain(|name| chosen.names.contains(name));
             self.problems.extend(chosen.problems);
         }

@@ -21,6 +21,7 @@ const SENDING_TIME: Duration = Duration::from_secs(60);
 
 pub struct WorkerProcess {
     child: Child,
+    requests: Socket,
     replies: BufReader<Replies>,
     last_slots: LastSlots,
 }
@@ -45,27 +46,25 @@ impl Read for Replies {
 
 impl WorkerProcess {
     pub fn spawn(executable: &Path, grants: &Grants) -> io::Result<Self> {
-        let (socket, workers_end) = Socket::pair()?;
+        // On one socket, each end would wake whenever the other had read.
+        let ((requests, workers_input), (socket, workers_output)) = (Socket::pair()?, Socket::pair()?);
         socket.set_read_timeout(Some(WAIT))?;
-        socket.set_write_timeout(Some(SENDING_TIME))?;
+        requests.set_write_timeout(Some(SENDING_TIME))?;
         let child = platform::named(&mut Command::new(executable), worker::PROCESS_NAME)
             .arg(worker::ARGUMENT)
             .env_clear()
-            .stdin(platform::as_stream(workers_end.try_clone()?))
-            .stdout(platform::as_stream(workers_end))
+            .stdin(platform::as_stream(workers_input))
+            .stdout(platform::as_stream(workers_output))
             .spawn()?;
         let replies = BufReader::new(Replies { socket, patience: LOADING_TIME });
-        let process = Self { child, replies, last_slots: LastSlots::default() };
-        protocol::send(
-            &process.replies.get_ref().socket,
-            &Greeting { parent: std::process::id(), grants: grants.clone() },
-        )?;
+        let process = Self { child, requests, replies, last_slots: LastSlots::default() };
+        protocol::send(&process.requests, &Greeting { parent: std::process::id(), grants: grants.clone() })?;
         Ok(process)
     }
 
     pub fn request(&mut self, request: &Request, on_output: &mut dyn FnMut(&[u8])) -> Result<Reply, Failure> {
         self.replies.get_mut().patience = request.timeout.saturating_add(LOADING_TIME);
-        let exchange = protocol::send(&self.replies.get_ref().socket, request).and_then(|()| {
+        let exchange = protocol::send(&self.requests, request).and_then(|()| {
             loop {
                 match protocol::receive(&mut self.replies)? {
                     Reply::Alive => {}
