@@ -65,6 +65,7 @@ def defined_twice(path: str) -> set[str]:
 def declared(name: str, function: Any, origin: str | None) -> Declared:
     try:
         benchmark = Benchmark(function)
+        benchmark.read_sweep_of_copies()
         benchmark.check()
         sweep = (benchmark.swept, benchmark.point_names()) if benchmark.swept is not None else None
         found = Declared(name, benchmark.seed is not None, benchmark.settings(), sweep)

@@ -89,27 +89,27 @@ class Benchmark:
         self.makers = [name for name in MAKERS if callable(self.keywords.get(name))]
         self.swept: str | None = None
         self.values: list[object] = []
-        self.read_sweep()
+        sweep = self.keywords.get("sweep")
+        if isinstance(sweep, Mapping) and (self.makers or any(name in self.parameters for name in sweep)):
+            self.read_sweep()
         others = [p for name, p in self.parameters.items() if name != self.swept and name not in self.makers]
         self.seed = self.find_seed(others)
         takers = [p.name for p in others if p.kind < p.KEYWORD_ONLY]
         self.input = takers[0] if takers and self.makers and not self.seed else None
 
     def read_sweep(self) -> None:
-        sweep = self.keywords.get("sweep")
-        if not isinstance(sweep, Mapping):
-            return
-        has_taker = self.makers or any(name in self.parameters for name in sweep)
-        if not has_taker and "sweep" in self.read():
-            return
-        if len(sweep) != 1:
+        if len(self.keywords["sweep"]) != 1:
             raise SignatureError('a sweep has one parameter, as in sweep={"n": [10, 100]}')
         [(self.swept, values)] = self.keywords.pop("sweep").items()
         self.values = list(values)
-        # A sweep that nothing receives makes copies on other seeds, unless its name is a slip.
-        for name in () if has_taker else self.parameters:
-            if name.lower().rstrip("s") == str(self.swept).lower().rstrip("s"):
-                raise SignatureError(f"its sweep is over `{self.swept}`, but its parameter is `{name}`")
+
+    def read_sweep_of_copies(self) -> None:
+        """One that nothing receives changes no call, so no seed has to pay for reading the body."""
+        if isinstance(self.keywords.get("sweep"), Mapping) and "sweep" not in self.read():
+            self.read_sweep()
+            for name in self.parameters:
+                if name.lower().rstrip("s") == str(self.swept).lower().rstrip("s"):
+                    raise SignatureError(f"its sweep is over `{self.swept}`, but its parameter is `{name}`")
 
     def find_seed(self, parameters: list[inspect.Parameter]) -> str | None:
         named = [p for p in parameters if not is_variadic(p)]
