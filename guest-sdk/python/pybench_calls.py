@@ -12,7 +12,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 from pybench_signature import Benchmark, sounds_like_seed
 
@@ -70,7 +70,7 @@ class Region(Protocol):
 
 
 # Each backend sets this. Reaching it in another way would move the fuel of tiny benchmarks off their goldens.
-region: Region
+region = cast(Region, None)
 
 
 def is_async(result: object) -> bool:

@@ -217,9 +217,36 @@ fn against_build(trial: &TimedTrial, old: Timing, new: Timing) -> Result<Outcome
     let counts_only = |timing: &Timing| Cost { time: None, counts: timing.cost.counts.clone() };
     let verdict = timed::judge(&counts_only(&old), &counts_only(&new), &trial.settings)?;
     let (ratio, time_status) = timed::time_ratio(&old.samples, &new.samples, &trial.settings);
+    if time_status.is_none() && new.cost.counts.is_none() {
+        let (low, high) = (ratio.low, ratio.high);
+        let cause = format!(
+            "its time changed by a factor from {low:.3} to {high:.3}, which decides nothing, and it has no fuel to go by: \
+             raise `min_effect` or `samples`"
+        );
+        return Err(Failure::new(Fault::TimeUndecided, cause));
+    }
     let mut outcome = Outcome::new(&trial.id, Kind::Timed, verdict.status.min(time_status.unwrap_or(Status::Pass)));
     outcome.warnings = verdict.warnings;
     outcome.warnings.extend(time_status.is_none().then_some(Warning::TimeUndecided));
     let timed = Timed { current: new, golden: old.cost, checks: verdict.checks, ratio: Some(ratio) };
     Ok(Outcome { detail: Detail::Timed(Box::new(timed)), ..outcome })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Identity;
+    use crate::testing::{timed_settings, usual_cost};
+
+    #[test]
+    fn an_undecided_time_passes_only_where_fuel_was_judged() {
+        let trial = TimedTrial { id: Identity::named("bench_t"), settings: timed_settings(&[]) };
+        let judged = |cost: Cost| {
+            let timing = |samples: [f64; 2]| Timing { cost: cost.clone(), samples: samples.repeat(10) };
+            let outcome = against_build(&trial, timing([1.0, 1.0]), timing([0.5, 2.0]));
+            outcome.map(|outcome| outcome.status).map_err(|failure| failure.fault)
+        };
+        assert_eq!(judged(usual_cost(1.0)), Ok(Status::Pass));
+        assert_eq!(judged(Cost { counts: None, ..usual_cost(1.0) }), Err(Fault::TimeUndecided));
+    }
 }

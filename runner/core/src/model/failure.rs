@@ -38,6 +38,7 @@ pub enum Fault {
     MetricsDiffer,
     KindChanged,
     FuelModelChanged,
+    TimeUndecided,
     NoBaseline,
     /// The old side has a benchmark that the new one lacks.
     Missing,
