@@ -14,6 +14,9 @@ impl Secrets {
     }
 
     pub(super) fn mask_results(&self, results: &mut SeedResults) {
+        if self.is_empty() {
+            return;
+        }
         results.failures.iter_mut().for_each(|failure| self.mask_failure(failure));
         for rows in &mut results.rows {
             for slot in Arc::make_mut(&mut rows.slots) {

@@ -91,10 +91,7 @@ impl Discovery<'_> {
         let walked = self.walk(paths);
         let mut survey = Survey { problems: walked.problems.clone(), ..Survey::default() };
         survey.scope.paths = paths.iter().map(|path| self.stored_path(&files::resolved(path))).collect();
-        let could_hold = |(path, source): &(&PathBuf, &Source)| {
-            filter.is_empty()
-                || source.toolchain.benchmark_words(path).is_none_or(|words| filter.could_choose_from(&words))
-        };
+        let could_hold = |(path, source): &(&PathBuf, &Source)| filter.is_empty() || source.could_hold(path, filter);
         let (likely, unlikely): (Vec<_>, Vec<_>) = walked.sources.iter().partition(could_hold);
         self.ask_each(&likely, &walked, &mut survey);
         if !filter.is_satisfied_by(&survey.functions()) {
@@ -129,10 +126,7 @@ impl Discovery<'_> {
             );
         }
         let filter = Filter::new(names);
-        let could_hold = |(path, source): &(&PathBuf, &Source)| {
-            source.is_named
-                || source.toolchain.benchmark_words(path).is_none_or(|words| filter.could_choose_from(&words))
-        };
+        let could_hold = |(path, source): &(&PathBuf, &Source)| source.is_named || source.could_hold(path, &filter);
         let mut survey = Survey::default();
         self.ask_each(&walked.sources.iter().filter(could_hold).collect_vec(), &walked, &mut survey);
         survey

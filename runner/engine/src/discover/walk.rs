@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use pybench_core::model::{Fault, Problem};
+use pybench_core::model::{Fault, Filter, Problem};
 
 use crate::files;
 use crate::source::git::Repository;
@@ -26,6 +26,13 @@ pub struct Source {
     pub link: Option<PathBuf>,
     /// For a file that defines no benchmark, those that it imports. It matters only if nothing else has them.
     pub only_imports: Vec<String>,
+}
+
+impl Source {
+    /// Whether its text leaves room for a benchmark that the filter chooses.
+    pub fn could_hold(&self, path: &Path, filter: &Filter) -> bool {
+        self.toolchain.benchmark_words(path).is_none_or(|words| filter.could_choose_from(&words))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

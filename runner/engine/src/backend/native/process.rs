@@ -112,14 +112,11 @@ impl Interpreter {
         self.send(request).map_err(|error| Failure::new(Fault::System, error))?;
         let line = self.wait_for_line(timeout, &mut on_output);
         self.pass_output_on(&mut on_output);
-        let tail = || if on_output.is_some() { String::new() } else { self.tail(start) };
-        let line = line.map_err(|failure| Failure {
-            output: if on_output.is_some() { String::new() } else { self.tail(0) },
-            ..failure
-        })?;
+        let tail = |start| if on_output.is_some() { String::new() } else { self.tail(start) };
+        let line = line.map_err(|failure| Failure { output: tail(0), ..failure })?;
         let garbled = |error| Failure::new(Fault::WorkerLost, format!("Python's reply cannot be read: {error}"));
         let reply: Reply<T> = serde_json::from_slice(&line).map_err(garbled)?;
-        let answer = reply.answer.map_err(|message| guest_error(&message, tail()));
+        let answer = reply.answer.map_err(|message| guest_error(&message, tail(start)));
         (self.is_sound, self.cpu_time) = (true, Duration::from_secs_f64(reply.cpu_seconds));
         answer
     }

@@ -76,7 +76,6 @@ impl<'a> Lease<'a> {
     fn mask(&self, reply: &mut Reply) {
         let secrets = &self.sandbox.secrets;
         match reply {
-            _ if secrets.is_empty() => {}
             Reply::Failed(failure) | Reply::Killed(failure) => secrets.mask_failure(failure),
             Reply::Scored(Scoring { results, .. }) | Reply::Replayed(Replayed { results, .. }) => {
                 secrets.mask_results(results)
