@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define EXPORT(name) __attribute__((export_name("pybench:suite/benchmarks@1.0.0#" name)))
+#define SET_UP(name) __attribute__((export_name("pybench:suite/set-up@1.0.0#" name)))
 #define IMPORT(name) __attribute__((import_module("pybench:suite/region@1.0.0"), import_name(name)))
 
 typedef struct { const char *bytes; size_t length; } string;
@@ -30,6 +31,8 @@ enum { NUMBER, INTEGER };
 enum { SINGLE, METRICS, STEPS };
 
 static pybench_benchmark *benchmarks;
+static pybench_maker *makers;
+static const pybench_benchmark *selected;
 static list steps, loose_metrics;
 static char *point_text;
 static uint32_t iterations;
@@ -70,6 +73,12 @@ static string take(const char **cursor, const char *ends) {
   return (string){start + is_quoted, (size_t)(at - start) - 2 * (size_t)is_quoted};
 }
 
+static const pybench_maker *maker_of(const pybench_benchmark *benchmark) {
+  const pybench_maker *maker = makers;
+  while (maker && strcmp(maker->name, benchmark->name) != 0) maker = maker->next;
+  return maker;
+}
+
 /* Reads `name = value, sweep(parameter, value, ...)`. The runner checks what it says. */
 static declaration describe(const pybench_benchmark *benchmark) {
   declaration result = {.name = whole(benchmark->name), .is_timed = benchmark->timed != NULL};
@@ -89,12 +98,15 @@ static declaration describe(const pybench_benchmark *benchmark) {
       *(setting *)append(&result.settings, sizeof(setting)) = (setting){name, take(&at, ",")};
     }
   }
+  if (maker_of(benchmark)) {
+    const setting refusal = {whole("pybench.error"), whole("PYBENCH_INPUT is for scored benchmarks, and this one is timed")};
+    *(setting *)append(&result.settings, sizeof(setting)) = benchmark->timed ? refusal : (setting){whole("pybench.input"), whole("")};
+  }
   return result;
 }
 
 /* Finds a benchmark, and readies its sweep's value. An instance only ever runs one. */
 static const pybench_benchmark *select_benchmark(char *name, size_t length, uint32_t point) {
-  static const pybench_benchmark *selected;
   for (const pybench_benchmark *each = benchmarks; each && !selected; each = each->next) {
     if (strlen(each->name) != length || memcmp(each->name, name, length) != 0) continue;
     declaration declared = describe(each);
@@ -114,6 +126,26 @@ static const pybench_benchmark *select_benchmark(char *name, size_t length, uint
 void pybench_register(pybench_benchmark *benchmark) {
   benchmark->next = benchmarks;
   benchmarks = benchmark;
+}
+
+void pybench_register_maker(pybench_maker *maker) {
+  maker->next = makers;
+  makers = maker;
+}
+
+void *pybench_input(void) {
+  static bool is_made;
+  static void *input;
+  if (!is_made) {
+    const pybench_maker *maker = maker_of(selected);
+    if (!maker) {
+      (void)fprintf(stderr, "pybench_input: there is no PYBENCH_INPUT(%s)\n", selected->name);
+      abort();
+    }
+    input = maker->make();
+    is_made = true;
+  }
+  return input;
 }
 
 static void add(const char *name, value number) {
@@ -157,9 +189,21 @@ EXPORT("declare") void *pybench_export_declare(void) {
   return &result;
 }
 
+/* Ok, and no generator that the runner does not see. */
+static struct { uint8_t is_error; struct { uint8_t is_some; string name; } generator; } shareable;
+
+SET_UP("load") void *pybench_export_load(void) { return &shareable; }
+
+SET_UP("make-input") void *pybench_export_make_input(char *name, size_t length, uint32_t point) {
+  select_benchmark(name, length, point);
+  pybench_input();
+  return &shareable;
+}
+
 EXPORT("score") void *pybench_export_score(char *name, size_t length, uint32_t point, uint32_t seed) {
   static struct { uint8_t is_error; scores scores; } result;
   const pybench_benchmark *benchmark = select_benchmark(name, length, point);
+  if (maker_of(benchmark)) pybench_input();
   if (benchmark->scored) {
     result.scores = (scores){.tag = SINGLE, .single = {.tag = NUMBER, .number = benchmark->scored(seed)}};
     if (steps.length || loose_metrics.length) {

@@ -25,6 +25,9 @@ extern "C" {
 void pybench_step(int64_t step);
 void pybench_metric(const char *name, double value);
 
+/* In a scored benchmark: what its PYBENCH_INPUT returned. */
+void *pybench_input(void);
+
 /* The current value of the sweep, as text and as a number. */
 const char *pybench_text(void);
 double pybench_number(void);
@@ -45,6 +48,12 @@ typedef struct pybench_benchmark {
   struct pybench_benchmark *next;
 } pybench_benchmark;
 void pybench_register(pybench_benchmark *benchmark);
+typedef struct pybench_maker {
+  const char *name;
+  void *(*make)(void);
+  struct pybench_maker *next;
+} pybench_maker;
+void pybench_register_maker(pybench_maker *maker);
 
 #ifdef __cplusplus
 }
@@ -67,6 +76,16 @@ void pybench_register(pybench_benchmark *benchmark);
 /* The body has `uint32_t seed`, and calls pybench_metric. */
 #define PYBENCH_METRICS(name, ...)                                                                 \
   PYBENCH_DEFINE_(name, void name(uint32_t seed), 0, name, 0, __VA_ARGS__)
+
+/* The body returns a pointer to the input of the scored benchmark `name`. It runs once for all seeds, and each
+ * seed gets a copy of the memory. */
+#define PYBENCH_INPUT(name)                                                                        \
+  static void *pybench_input_##name(void);                                                         \
+  __attribute__((constructor)) static void pybench_register_input_##name(void) {                   \
+    static pybench_maker maker = {#name, pybench_input_##name, 0};                                 \
+    pybench_register_maker(&maker);                                                                \
+  }                                                                                                \
+  static void *pybench_input_##name(void)
 
 /* The body sets up, has one PYBENCH_MEASURE, and cleans up. */
 #define PYBENCH_TIMED(name, ...) PYBENCH_DEFINE_(name, void name(void), 0, 0, name, __VA_ARGS__)

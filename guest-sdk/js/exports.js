@@ -34,9 +34,10 @@ function origin(name, benchmark) {
 function declaration(name, benchmark) {
   try {
     if (/^class\b/.test(String(benchmark))) throw new TypeError("it is a class, and pybench runs functions");
-    const [{ settings, swept }, kind] = [describe(benchmark), kindOf(benchmark)];
+    const [{ settings, swept, input }, kind] = [describe(benchmark), kindOf(benchmark)];
     const withDefaults = kind === "scored" ? settings : { ...TIMED_DEFAULTS, ...settings };
     const texts = Object.entries(withDefaults).map(([key, value]) => [key, String(value ?? "off")]);
+    if (input && kind === "scored") texts.push(["pybench.input", ""]);
     return { name, kind, settings: texts, hasOwnKeywords: false, sweep: swept ? { parameter: swept[0], values: pointNames(swept[1]) } : null };
   } catch (error) {
     return refused(name, error instanceof Error ? error.message : String(error));

@@ -110,8 +110,16 @@ function require(name) {
   return { readFileSync, writeFileSync: writer("write"), appendFileSync: writer("append") };
 }
 
-export function installGlobals() {
-  Math.random = seededRandom();
+/** Takes its key at the first draw, so that a set-up that draws nothing serves every seed. */
+function deferredRandom() {
+  /** @type {(() => number) | undefined} */
+  let draw;
+  return () => (draw ??= seededRandom())();
+}
+
+/** @param {boolean} isShared */
+export function installGlobals(isShared) {
+  Math.random = isShared ? deferredRandom() : seededRandom();
   Object.assign(globalThis, {
     console: { log, info: log, warn: log, error: log, debug: log },
     process: { env: Object.fromEntries(environment.getEnvironment()) },

@@ -46,15 +46,16 @@ const soundsLikeSeed = (name) => /seed(?!s)/i.test(name);
 export function kindOf(benchmark) {
   const { kind, swept, input, fresh } = describe(benchmark);
   if (kind !== undefined && kind !== "scored" && kind !== "timed") throw new TypeError('`kind` must be "scored" or "timed"');
-  if (input || fresh) {
-    if (kind === "scored") throw new TypeError("a scored benchmark has no `input` or `fresh`");
+  if (fresh) {
+    if (kind === "scored") throw new TypeError("a scored benchmark has no `fresh`: make that in its body");
     return "timed";
   }
   const source = String(benchmark);
   const [first = "", ...others] = parameterNames(source);
-  if (others.some((name) => name === "seed") && kind !== "timed") {
+  if (others.some((name) => name === "seed") && kind !== "timed" && !(input && swept?.[0] === "seed")) {
     throw new TypeError("the seed is passed first: move the parameter `seed` to the front");
   }
+  if (input) return kind ?? (soundsLikeSeed(first) && others.some((name) => name !== swept?.[0]) ? "scored" : "timed");
   if (kind) return kind;
   if (first === "{" || first === "[") throw new TypeError(`its first parameter is a pattern, but a seed is a number: ${KIND_ADVICE}`);
   // `length` leaves out a parameter with a default value, and the sweep's value comes last.

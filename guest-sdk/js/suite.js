@@ -17,11 +17,13 @@ import { sourceMap } from "./source-map.js";
 let loaded;
 /** @type {((iterations: number) => void) | undefined} */
 let timedLoop;
+/** A scored benchmark's input, if it has one. An instance runs one benchmark. @type {unknown[] | undefined} */
+let scoredInput;
 
 /** The script's exports. */
-function load() {
+function load(isShared = false) {
   if (!loaded) {
-    installGlobals();
+    installGlobals(isShared);
     loaded = (0, eval)(`${readText("/.pybench/main.js")};exported`) ?? {};
     finishJobs();
   }
@@ -118,6 +120,19 @@ function prepareLoop(benchmark, point) {
   };
 }
 
+/** @param {Benchmark} benchmark @param {number} point */
+function inputOf(benchmark, point) {
+  const { input, at } = describe(benchmark);
+  return (scoredInput ??= input ? [awaited(input(...at(point)))] : []);
+}
+
+export const setUp = {
+  load: () => guarded(() => void load(true)),
+
+  /** @param {string} name @param {number} point */
+  makeInput: (name, point) => guarded(() => void inputOf(candidates(load())[name], point)),
+};
+
 export const benchmarks = {
   declare: () => guarded(() => declarations(load())),
 
@@ -126,7 +141,7 @@ export const benchmarks = {
     guarded(() => {
       const benchmark = candidates(load())[name];
       // The engine hands over a u32 as a signed number.
-      const result = awaited(benchmark(seed >>> 0, ...describe(benchmark).at(point)));
+      const result = awaited(benchmark(seed >>> 0, ...inputOf(benchmark, point), ...describe(benchmark).at(point)));
       finishJobs();
       return scoresOf(result);
     }),

@@ -107,11 +107,11 @@ def event_loop() -> Any:
     return loop
 
 
-def score(benchmark: Benchmark, point: int, seed: int, forms: Forms) -> Any:
+def score(benchmark: Benchmark, point: int, seed: int, get_input: Callable[[], object], forms: Forms) -> Any:
     if not sounds_like_seed(str(benchmark.seed)):
         # Seen only if the seed then fails.
         print(f"pybench: the seed is passed as `{benchmark.seed}`", file=sys.stderr)
-    result = benchmark.at(point)(seed)
+    result = benchmark.at(point)(seed, get_input()) if benchmark.input else benchmark.at(point)(seed)
     if type(result) is not float and is_async(result):
         import asyncio
 

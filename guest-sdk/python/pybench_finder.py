@@ -69,6 +69,7 @@ def declared(name: str, function: Any, origin: str | None) -> Declared:
         benchmark.check()
         sweep = (benchmark.swept, benchmark.point_names()) if benchmark.swept is not None else None
         found = Declared(name, benchmark.seed is not None, benchmark.settings(), sweep)
+        found.settings.extend([("pybench.input", "")] if benchmark.seed and benchmark.input else [])
     except SignatureError as error:
         found = refused(name, str(error))
     except Exception as error:

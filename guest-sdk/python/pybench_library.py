@@ -11,6 +11,7 @@ from pathlib import Path
 
 import componentize_py_types
 import wit_world.exports.benchmarks
+import wit_world.exports.set_up
 import wit_world.imports.modules
 import wit_world.imports.region
 import wit_world.imports.sampler
@@ -27,8 +28,12 @@ class Benchmarks:
     declare = score = run = print
 
 
+class SetUp:
+    load = make_input = print
+
+
 class WitWorld:
-    compile_source = start_sampling = start_tracing = print
+    begin = import_packages = compile_source = start_sampling = start_tracing = print
 
 
 def write_library() -> None:

@@ -1,6 +1,5 @@
 """Where modules come from inside the sandbox: the user's from their bundle, the rest from memory."""
 
-import ast
 import gc
 import importlib
 import io
@@ -10,13 +9,12 @@ import os
 import re
 import struct
 import sys
-import warnings
 import zipfile
 import zipimport
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import MAGIC_NUMBER, module_from_spec
+from importlib.util import MAGIC_NUMBER, find_spec, module_from_spec
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -24,6 +22,8 @@ from wit_world.imports import modules
 
 LIBRARY = "/0/library.zip"
 BUNDLE = "/.pybench"
+# Names the installed modules that the benchmark file imports before it does anything else.
+OPENING_IMPORTS = f"{BUNDLE}/site-packages/.opening-imports"
 # An unchecked hash-based header (PEP 552): the runner pairs sources and bytecode itself.
 BYTECODE_HEADER = MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 # Any other module of the standard library is loaded again by each seed that imports it.
@@ -34,6 +34,7 @@ encodings.ascii encodings.latin_1 encodings.utf_8_sig"""
 NATIVE_ADVICE = "With `--native`, or `native` in pybench.toml, the file runs in your own Python, outside the sandbox."
 # The runner follows this with the places.
 NOT_FOUND = "pybench did not find it."
+NUMPY_ADVICE = "Add `import numpy` to the benchmark file: only a file that is seen to need NumPy gets it."
 
 library: dict[str, bytes] = {}
 open_searches = 0
@@ -125,6 +126,10 @@ def add_stand_ins() -> None:
 def prepare_snapshot() -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
+    # Before the stand-ins, since NumPy would take one for ctypes.
+    if find_spec("pybench_numpy"):
+        importlib.import_module("pybench_numpy").mend()
+        importlib.import_module("pybench_numpy_entropy").install()
     add_stand_ins()
     with zipfile.ZipFile(LIBRARY) as archive:
         library.update((f"{LIBRARY}/{name}", archive.read(name)) for name in archive.namelist())
@@ -136,8 +141,12 @@ def prepare_snapshot() -> None:
         io.TextIOWrapper(open(fd, "wb", closefd=False), "utf-8", "backslashreplace", line_buffering=True)  # noqa: SIM115
         for fd in (1, 2)
     )
+    freeze_heap()
+
+
+def freeze_heap() -> None:
     gc.collect()
-    # The collector would otherwise touch, and so copy, every page of the snapshot.
+    # In each seed, the collector would otherwise touch, and so copy, every page that they share.
     gc.freeze()
 
 
@@ -162,19 +171,41 @@ def main_code() -> CodeType:
 
 
 @cache
+def start_importing() -> NativeFinder:
+    sys.path[:] = [LIBRARY]
+    PathFinder.find_spec = as_search(PathFinder.find_spec)  # type: ignore[method-assign]
+    modules.searching(False)
+    return NativeFinder([])
+
+
+def add_installed(facts: dict[str, Any]) -> None:
+    finder = start_importing()
+    sys.path += [path for path in facts["site_paths"] if path not in sys.path]
+    finder.names = facts["native"]
+    if finder.names and finder not in sys.meta_path:
+        sys.meta_path.insert(0, finder)
+
+
+def import_packages() -> None:
+    """Sees nothing of the project, so that its result outlasts an edit."""
+    facts = json.loads(read(OPENING_IMPORTS))
+    add_installed(facts)
+    for spelled in facts["imports"]:
+        module, _, member = spelled.partition(":")
+        __import__(module, fromlist=member.split())
+
+
+@cache
 def load_main() -> ModuleType:
     """Imports the benchmark file that the bundle names."""
     main, bytecode = read_main()
-    sys.path[:] = [*main["project_paths"], LIBRARY, *main["site_paths"]]
+    add_installed(main)
+    sys.path[:0] = main["project_paths"]
     sys.argv[:] = [main["file"]]
-    if main["native"]:
-        sys.meta_path.insert(0, NativeFinder(main["native"]))
     for name in main["project_modules"]:
         # A user's statistics.py wins over the preloaded one, as it would outside.
         if LIBRARY in str(getattr(sys.modules.get(name), "__file__", "")):
             del sys.modules[name]
-    PathFinder.find_spec = as_search(PathFinder.find_spec)  # type: ignore[method-assign]
-    modules.searching(False)
     if "." in main["name"] or not bytecode:
         return importlib.import_module(main["name"])
     # The usual case skips the search through folders, which would cost more than the rest of a seed.
@@ -191,7 +222,7 @@ def explain_missing(error: BaseException) -> None:
         if str(error.name).partition(".")[0] in sys.stdlib_module_names:
             error.add_note(f"The sandbox's Python lacks this part of the standard library. {NATIVE_ADVICE}")
         else:
-            error.add_note(NOT_FOUND)
+            error.add_note(NUMPY_ADVICE if error.name == "numpy" else NOT_FOUND)
 
 
 def users_path(path: str) -> str:
@@ -200,29 +231,3 @@ def users_path(path: str) -> str:
 
 def with_users_paths(text: str) -> str:
     return re.sub(r'(?<=File ")[^"]*', lambda path: users_path(path[0]), text)
-
-
-def is_dotted_name(value: object) -> bool:
-    return isinstance(value, str) and value.replace(".", "").isidentifier()
-
-
-def compile_source(path: str, source: bytes) -> tuple[bytes, list[tuple[str, bool]]]:
-    warnings.simplefilter("ignore")
-    try:
-        tree = ast.parse(source, path)
-        code = compile(tree, path, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
-        return b"", []
-    imports_by_name = b"import_module" in source or b"__import__" in source
-    names: set[str] = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            package = "." * node.level + (f"{node.module}." if node.module else "")
-            names.update(package + alias.name for alias in node.names)
-        elif imports_by_name and isinstance(node, ast.Constant) and is_dotted_name(node.value):
-            names.add(re.sub(r"\.$", ".*", str(node.value)))
-    return BYTECODE_HEADER + marshal.dumps(code), [
-        (name, name.partition(".")[0] in sys.stdlib_module_names) for name in sorted(names)
-    ]

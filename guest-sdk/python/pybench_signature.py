@@ -94,8 +94,7 @@ class Benchmark:
             self.read_sweep()
         others = [p for name, p in self.parameters.items() if name != self.swept and name not in self.makers]
         self.seed = self.find_seed(others)
-        takers = [p.name for p in others if p.kind < p.KEYWORD_ONLY]
-        self.input = takers[0] if takers and self.makers and not self.seed else None
+        self.input = self.find_input(others)
 
     def read_sweep(self) -> None:
         if len(self.keywords["sweep"]) != 1:
@@ -123,6 +122,12 @@ class Benchmark:
         if len(likely) > 1:
             raise SignatureError(f"`{likely[0].name}` and `{likely[1].name}` could each be the seed: name one `seed`")
         return next((p.name for p in likely or unnamed), None)
+
+    def find_input(self, parameters: list[inspect.Parameter]) -> str | None:
+        if self.seed:
+            required = [p for p in parameters if p.default is p.empty and not is_variadic(p) and p.name != self.seed]
+            return required[0].name if required and "input" in self.makers else None
+        return next((p.name for p in parameters if p.kind < p.KEYWORD_ONLY and self.makers), None)
 
     def read(self) -> set[str]:
         """The parameters that the body reads."""
@@ -157,8 +162,10 @@ class Benchmark:
         return names
 
     def at(self, point: int) -> Callable[..., object]:
-        """The function at one point of its sweep, as a function of its seed or its input alone, if it has one."""
+        """The function at one point of its sweep, as a function of its seed and its input, where it has them."""
         fixed = {self.swept: self.values[point]} if self.swept in self.parameters and self.swept else {}
+        if self.seed and self.input:
+            return lambda seed, data: self.call_with({**fixed, str(self.seed): seed, str(self.input): data})
         taker = self.seed or self.input
         is_first = taker is None or (
             taker == next(iter(self.parameters)) and self.parameters[taker].kind < KEYWORD_ONLY

@@ -4,18 +4,21 @@ This runs inside the sandbox. It is imported once, while the interpreter is buil
 instance starts from a snapshot taken after that.
 """
 
+import os
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
 import pybench_calls
+import pybench_compiler
+import pybench_entropy
 import pybench_finder
 import pybench_heap
 import pybench_modules
 import pybench_sampler
 from componentize_py_types import Err
 from pybench_signature import Benchmark
-from wit_world import exports
+from wit_world import Compiled, exports
 from wit_world.exports import benchmarks as wit
 from wit_world.imports import modules, region
 
@@ -43,6 +46,11 @@ def benchmark(name: str) -> Benchmark:
 
 
 @cache
+def scored_input(name: str, point: int) -> object:
+    return benchmark(name).make("input", point)
+
+
+@cache
 def timed_loop(name: str, point: int) -> Callable[[int], None]:
     return pybench_calls.timed_loop(benchmark(name), point, pybench_heap.settle)
 
@@ -62,16 +70,42 @@ class Benchmarks(exports.Benchmarks):
         return guarded(work)
 
     def score(self, name: str, point: int, seed: int) -> wit.Scores:
-        scores: wit.Scores = guarded(lambda: pybench_calls.score(benchmark(name), point, seed, FORMS))
+        def work() -> object:
+            pybench_entropy.follow(seed)
+            return pybench_calls.score(benchmark(name), point, seed, lambda: scored_input(name, point), FORMS)
+
+        scores: wit.Scores = guarded(work)  # type: ignore[assignment]
         return scores
 
     def run(self, name: str, point: int, iterations: int) -> None:
         guarded(lambda: timed_loop(name, point)(iterations))
 
 
+def shared(step: Callable[[], object]) -> str | None:
+    guarded(step)
+    pybench_modules.freeze_heap()
+    return pybench_entropy.drawn_from()
+
+
+class SetUp(exports.SetUp):
+    def load(self) -> str | None:
+        return shared(pybench_modules.load_main)
+
+    def make_input(self, name: str, point: int) -> str | None:
+        return shared(lambda: scored_input(name, point))
+
+
 class WitWorld:
-    def compile_source(self, path: str, source: bytes) -> tuple[bytes, list[tuple[str, bool]]]:
-        return pybench_modules.compile_source(path, source)
+    def begin(self) -> None:
+        pybench_entropy.begin()
+        # The C library now takes the one handle that it keeps, so that saved memory finds it in any instance.
+        os.stat(pybench_modules.BUNDLE)
+
+    def import_packages(self) -> None:
+        shared(pybench_modules.import_packages)
+
+    def compile_source(self, path: str, source: bytes) -> Compiled:
+        return pybench_compiler.compile_source(path, source)
 
     def start_sampling(self) -> None:
         pybench_sampler.start()

@@ -66,6 +66,9 @@ class Server:
     def __init__(self, project: str) -> None:
         self.project = project
         self.stopwatch = pybench_calls.region = Stopwatch()
+        # The last one that a scored benchmark asked for.
+        self.input: object = None
+        self.input_of: object = None
         self.loops: dict[int, Callable[[int], None]] = {}
 
     def declare(self, module: list[str]) -> object:
@@ -73,8 +76,11 @@ class Server:
 
     def score(self, module: list[str], function: str, point: int, seed: int) -> object:
         benchmark = Benchmark(getattr(load(*module)[0], function))
+        if benchmark.input and self.input_of != (module, function, point):
+            pybench_imports.IMPORTER.reseed(0)
+            self.input, self.input_of = benchmark.make("input", point), (module, function, point)
         pybench_imports.IMPORTER.reseed(seed)
-        return pybench_calls.score(benchmark, point, seed, FORMS)
+        return pybench_calls.score(benchmark, point, seed, lambda: self.input, FORMS)
 
     def time(
         self, module: list[str], function: str, point: int, instance: int, is_fresh: bool, calls: list[int]

@@ -13,6 +13,16 @@
 //! assert_eq!(bench_guess(7), bench_guess(7));
 //! ```
 //!
+//! What all seeds need, such as a dataset, is made once by `input`.
+//!
+//! ```
+//! #[pybench::bench(input = vec![0.5, 0.25])]
+//! fn bench_pick(seed: u32, weights: &[f64]) -> f64 {
+//!     weights[seed as usize % weights.len()]
+//! }
+//! assert_eq!(bench_pick(1, &[0.5, 0.25]), 0.25);
+//! ```
+//!
 //! Any other function is timed. Its argument is made once by `input`, or for each call by `fresh`.
 //!
 //! ```
@@ -54,9 +64,13 @@ pub mod __private {
         pub body: Body,
     }
 
-    /// Both take the position of a sweep's value first.
+    /// Scores a seed on the input that it holds.
+    pub type Scorer = Box<dyn Fn(u32) -> Result<Scores, String>>;
+
+    /// Each takes the position of a sweep's value first.
     pub enum Body {
         Scored(fn(usize, u32) -> Result<Scores, String>),
+        ScoredOnInput(fn(usize) -> Scorer),
         Timed(fn(usize) -> Runner),
     }
 

@@ -46,10 +46,10 @@ pub fn label(source: &str) -> Label {
 }
 
 pub fn benchmark(name: &str, kind: Kind) -> Benchmark {
-    let home = Home { path: "x.py".into(), program: "hash".to_owned(), backend: Default::default() };
+    let home = Home { path: "x.py".into(), program: "hash".to_owned(), backend: Default::default(), numpy: None };
     Benchmark {
         id: Identity { home: Some(home), label: label("x.py"), ..Identity::named(name) },
-        entry: Entry::Suite { function: name.to_owned(), point: 0 },
+        entry: Entry::Suite { function: name.to_owned(), point: 0, has_input: false },
         settings: Settings::default_of(kind),
         origins: Default::default(),
     }

@@ -1,6 +1,6 @@
 //! The user's cache folder. Anything in it may be missing, damaged or in use by another process.
 
-use std::fs::{self, File};
+use std::fs::{self, File, FileTimes};
 use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,10 +10,14 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use blake3::{Hash, OUT_LEN};
 use bytesize::ByteSize;
+use pybench_core::model::fingerprint;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::Stop;
 use crate::config::CacheConfig;
 use crate::files::{self, Durability};
+use crate::platform::{self, Stamp};
 use crate::scratch::Scratch;
 
 /// The version of the layout, which also keeps clearing away from whatever else the folder holds.
@@ -22,6 +26,8 @@ const LAYOUT: &str = "pybench-1";
 const SLACK_SHARE: u64 = 16;
 /// Keeps the tally itself small, where commands write little.
 const MOST_TALLY_LINES: usize = 4096;
+/// From this size on, looking up a file's hash is quicker than hashing it.
+pub(crate) const LARGE_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shelf {
@@ -86,7 +92,7 @@ impl Cache {
     /// Opens an entry and marks it as recently used.
     pub(crate) fn open_entry(&self, shelf: Shelf, key: Hash) -> Option<File> {
         let file = File::open(self.path(shelf, key)).ok()?;
-        _ = file.set_modified(SystemTime::now());
+        _ = file.set_times(FileTimes::new().set_accessed(SystemTime::now()));
         Some(file)
     }
 
@@ -97,15 +103,48 @@ impl Cache {
         (blake3::keyed_hash(key.as_bytes(), &bytes) == checksum[..]).then_some(bytes)
     }
 
+    pub(crate) fn get_value<T: DeserializeOwned>(&self, key: Hash) -> Option<T> {
+        postcard::from_bytes(&self.get(Shelf::Built, key)?).ok()
+    }
+
+    /// For what only saves time in a later run.
+    pub(crate) fn put_value(&self, key: Hash, value: &impl Serialize) {
+        if let Ok(bytes) = postcard::to_stdvec(value) {
+            _ = self.put(Shelf::Built, key, &bytes);
+        }
+    }
+
     /// The path of an entry that is whole. Its checksum follows the contents.
     pub(crate) fn verified_path(&self, shelf: Shelf, key: Hash) -> Option<PathBuf> {
         let mut file = self.open_entry(shelf, key)?;
-        let length = file.metadata().ok()?.len().checked_sub(OUT_LEN as u64)?;
-        let mut hasher = blake3::Hasher::new_keyed(key.as_bytes());
-        hasher.update_reader((&mut file).take(length)).ok()?;
-        let mut checksum = [0; OUT_LEN];
-        file.read_exact(&mut checksum).ok()?;
-        (hasher.finalize() == checksum).then(|| self.path(shelf, key))
+        let metadata = file.metadata().ok()?;
+        let (length, modified) = (metadata.len().checked_sub(OUT_LEN as u64)?, metadata.modified().ok()?);
+        // A large entry is checked once, until it is written to or the machine, which may have crashed, starts again.
+        let seal = (length >= LARGE_FILE_BYTES && platform::unsettled_for(modified).is_zero())
+            .then(|| fingerprint(&(key, platform::file_id(&metadata), length, modified, platform::boot_time())));
+        if seal.is_none_or(|seal| self.get_value::<()>(seal).is_none()) {
+            let (mut hasher, mut checksum) = (blake3::Hasher::new_keyed(key.as_bytes()), [0; OUT_LEN]);
+            hasher.update_reader((&mut file).take(length)).ok()?;
+            file.read_exact(&mut checksum).ok()?;
+            (hasher.finalize() == checksum).then_some(())?;
+            seal.inspect(|&seal| self.put_value(seal, &()));
+        }
+        Some(self.path(shelf, key))
+    }
+
+    /// A large file is hashed once for as long as it stays the same.
+    pub(crate) fn hash_of_file(&self, path: &std::path::Path) -> std::io::Result<Hash> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        let hash_it = || Ok(blake3::Hasher::new().update_reader(&file)?.finalize());
+        if metadata.len() < LARGE_FILE_BYTES {
+            return hash_it();
+        }
+        let key = fingerprint(&("hash", platform::file_id(&metadata), Stamp::of(&metadata)));
+        self.get_value(key).map(Ok).unwrap_or_else(|| {
+            Stamp::settle([Stamp::of(&metadata)].into_iter());
+            hash_it().inspect(|hash| self.put_value(key, hash))
+        })
     }
 
     /// Stores an entry, for this command alone if the cache is read-only or full.
@@ -143,7 +182,11 @@ impl Cache {
         let walk = ignore::WalkBuilder::new(self.shelf(shelf)).standard_filters(false).build();
         walk.flatten().filter_map(|entry| {
             let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
-            Some(Entry { path: entry.into_path(), size: metadata.len(), last_used: metadata.modified().ok()? })
+            Some(Entry {
+                path: entry.into_path(),
+                size: metadata.len(),
+                last_used: metadata.accessed().ok()?.max(metadata.modified().ok()?),
+            })
         })
     }
 

@@ -4,9 +4,11 @@
 mod backend;
 pub mod cache;
 pub mod config;
+mod contents;
 mod discover;
 mod execute;
 pub mod files;
+mod inputs;
 pub mod platform;
 pub mod report;
 mod runner;

@@ -10,7 +10,7 @@ use syn::{Error, FnArg, ItemFn, Pat, PatType, Result, ReturnType, Type};
 use crate::arguments::{Arguments, Input};
 
 /// Makes a function a benchmark. Its arguments are settings such as `n_seeds = 50`, a
-/// `sweep(n = [10, 100])`, and for a timed benchmark `input = ...` or `fresh = ...`.
+/// `sweep(n = [10, 100])`, an `input = ...`, and for a timed benchmark `fresh = ...`.
 #[proc_macro_attribute]
 pub fn bench(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let item = TokenStream::from(item);
@@ -45,6 +45,10 @@ fn check_signature(function: &ItemFn) -> Result<()> {
     }
 }
 
+fn is_u32(ty: &Type) -> bool {
+    matches!(ty, Type::Path(path) if path.path.is_ident("u32"))
+}
+
 fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
     check_signature(function)?;
     let parameters =
@@ -54,9 +58,12 @@ fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
         |parameter: &PatType| matches!(&*parameter.pat, Pat::Ident(pattern) if Some(&pattern.ident) == swept);
     let own: Vec<&PatType> = parameters.clone().filter(|parameter| !is_swept(parameter)).collect();
     let name = &function.sig.ident;
+    // The seed of a benchmark that has an input too.
+    let seed = own.iter().find(|parameter| is_u32(&parameter.ty)).filter(|_| own.len() == 2);
     let call = |argument: TokenStream| {
         let values = parameters.clone().map(|parameter| match is_swept(parameter) {
             true => quote!(::std::hint::black_box(::std::clone::Clone::clone(&#swept))),
+            false if seed.is_some_and(|seed| std::ptr::eq(*seed, parameter)) => quote!(__seed),
             false => argument.clone(),
         });
         quote!(#name(#(#values),*))
@@ -68,17 +75,20 @@ fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
         let #name #(: #declared_type)* = ::std::iter::IntoIterator::into_iter(#values).nth(__point).expect("the sweep has this point");
     });
 
+    let place = if let ReturnType::Type(_, returned) = &function.sig.output { returned.span() } else { name.span() };
+    let scores = |call: TokenStream| quote_spanned!(place=> ::pybench::IntoScores::into_scores(#call));
     let body = match (&own[..], &arguments.input) {
         ([seed], None) => {
-            if !matches!(&*seed.ty, Type::Path(path) if path.path.is_ident("u32")) {
+            if !is_u32(&seed.ty) {
                 let advice = "a scored benchmark takes `seed: u32`; a timed one gets its argument from `input = ...` or `fresh = ...`";
                 return Err(Error::new_spanned(&seed.ty, advice));
             }
-            let place =
-                if let ReturnType::Type(_, returned) = &function.sig.output { returned.span() } else { name.span() };
-            let call = call(quote!(__seed));
-            let scores = quote_spanned!(place=> ::pybench::IntoScores::into_scores(#call));
+            let scores = scores(call(quote!(__seed)));
             quote!(Scored(|__point, __seed| { #bind_point #scores }))
+        }
+        ([_, _], Some(Input::Shared(make))) if seed.is_some() => {
+            let scores = scores(call(quote!(&__input)));
+            quote!(ScoredOnInput(|__point| { #bind_point let __input = #make; ::std::boxed::Box::new(move |__seed| #scores) }))
         }
         ([], None) => timed(quote!(#bind_point), quote!(()), call(quote!())),
         ([_], Some(Input::Shared(make))) => {
@@ -98,11 +108,12 @@ fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
         ([_, extra, ..], _) => {
             return Err(Error::new_spanned(
                 extra,
-                "a benchmark takes a seed or one input, and its sweep's parameter: use a tuple for more",
+                "a benchmark takes `seed: u32`, one input, and its sweep's parameter: use a tuple for more",
             ));
         }
     };
-    if let ([parameter], Some(Input::Shared(_))) = (&own[..], &arguments.input)
+    if let Some(Input::Shared(_)) = &arguments.input
+        && let Some(parameter) = own.iter().find(|parameter| seed.is_none_or(|seed| !std::ptr::eq(*seed, **parameter)))
         && !matches!(&*parameter.ty, Type::Reference(reference) if reference.mutability.is_none())
     {
         return Err(Error::new_spanned(

@@ -28,8 +28,15 @@ impl Kind {
 /// How a backend reaches a benchmark inside its program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Entry {
-    Suite { function: String, point: u32 },
+    Suite { function: String, point: u32, has_input: bool },
     Bare { export: String },
+}
+
+impl Entry {
+    /// Whether it is scored, and has an input that its seeds share.
+    pub fn has_input(&self) -> bool {
+        matches!(self, Self::Suite { has_input: true, .. })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +56,7 @@ pub struct Declaration {
     pub sweep: Option<Sweep>,
     /// The file that it was imported from under this same name, as the guest knows that file.
     pub imported_from: Option<String>,
+    pub has_input: bool,
 }
 
 /// One value of a sweep.
@@ -97,6 +105,15 @@ pub struct Home {
     /// The hash of its program: the code and all sources.
     pub program: String,
     pub backend: BackendKind,
+    pub numpy: Option<NumPy>,
+}
+
+/// The NumPy that a program gets in the sandbox.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NumPy {
+    pub version: String,
+    /// The version of the user's own, if there is one.
+    pub installed: Option<String>,
 }
 
 /// Which benchmark something is about.
@@ -134,6 +151,10 @@ impl Identity {
         self.home.as_ref().map(|home| home.backend)
     }
 
+    pub fn numpy(&self) -> Option<&NumPy> {
+        self.home.as_ref()?.numpy.as_ref()
+    }
+
     /// The name that all the points of its sweep share, or else its own.
     pub fn function(&self) -> &str {
         self.point.as_ref().map_or(&self.name, |point| &point.function)
@@ -167,13 +188,14 @@ impl Declaration {
         let mut remark =
             |key: &str| settings.assignments.extract_if(.., |own| own.name == key).last().map(|own| own.text);
         let (error, imported_from) = (remark("pybench.error"), remark("pybench.imported-from"));
-        Self { name, kind: error.map_or(Ok(kind), Err), bare_export: None, settings, sweep, imported_from }
+        let has_input = remark("pybench.input").is_some();
+        Self { name, kind: error.map_or(Ok(kind), Err), bare_export: None, settings, sweep, imported_from, has_input }
     }
 
     /// A function that cannot be run, and why.
     pub fn refused(name: &str, cause: String) -> Self {
-        let (bare_export, settings, sweep, imported_from) = Default::default();
-        Self { name: name.to_owned(), kind: Err(cause), bare_export, settings, sweep, imported_from }
+        let (bare_export, settings, sweep, imported_from, has_input) = Default::default();
+        Self { name: name.to_owned(), kind: Err(cause), bare_export, settings, sweep, imported_from, has_input }
     }
 
     /// Validates the declaration and makes a benchmark of each sweep point. `function` is its name in the suite.
@@ -197,7 +219,11 @@ impl Declaration {
     fn entry(&self, point: Option<&Point>) -> Entry {
         match &self.bare_export {
             Some(export) => Entry::Bare { export: export.clone() },
-            None => Entry::Suite { function: self.name.clone(), point: point.map_or(0, |point| point.position as u32) },
+            None => Entry::Suite {
+                function: self.name.clone(),
+                point: point.map_or(0, |point| point.position as u32),
+                has_input: self.has_input,
+            },
         }
     }
 

@@ -219,11 +219,13 @@ impl From<Problem> for Outcome {
 pub struct Report {
     pub outcomes: Vec<Outcome>,
     pub notes: Vec<String>,
+    /// Notes for those who ask for more.
+    pub details: Vec<String>,
 }
 
 impl Report {
     pub fn of_problems(problems: impl IntoIterator<Item = Problem>) -> Self {
-        Self { outcomes: problems.into_iter().map(Outcome::from).collect(), notes: Vec::new() }
+        Self { outcomes: problems.into_iter().map(Outcome::from).collect(), ..Self::default() }
     }
 
     pub fn has(&self, status: Status) -> bool {

@@ -56,6 +56,18 @@ impl From<Rows> for SeedResults {
 }
 
 impl SeedResults {
+    /// Scores each seed, up to the first that fails.
+    pub fn until_failure(seeds: &[u32], mut score: impl FnMut(u32) -> Result<Rows, Failure>) -> Self {
+        let mut results = Self::default();
+        for &seed in seeds {
+            match score(seed) {
+                Ok(rows) => results.add_rows(rows),
+                Err(failure) => return Self { failures: vec![failure], ..results },
+            }
+        }
+        results
+    }
+
     pub fn failed(failure: Failure) -> Self {
         Self { failures: vec![failure], ..Self::default() }
     }

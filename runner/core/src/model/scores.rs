@@ -100,6 +100,8 @@ pub struct Record {
     pub program: Option<String>,
     /// `None` where another tool wrote it.
     pub backend: Option<super::BackendKind>,
+    /// The version of NumPy, where it was the sandbox's.
+    pub numpy: Option<String>,
     /// No seed was seen to give another result when it was run again.
     pub is_repeatable: bool,
     pub scores: Arc<Scores>,
@@ -109,6 +111,7 @@ impl Record {
     /// Whether saving `other` in its place would change nothing that a verdict rests on.
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         (self.backend, self.is_repeatable, &self.scores) == (other.backend, other.is_repeatable, &other.scores)
+            && self.numpy == other.numpy
     }
 
     pub fn id(&self) -> Identity {
@@ -123,6 +126,7 @@ impl Record {
             provenance: provenance.clone(),
             program,
             backend: id.backend(),
+            numpy: id.numpy().map(|numpy| numpy.version.clone()),
             is_repeatable: true,
             scores,
         }

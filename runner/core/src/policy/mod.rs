@@ -107,7 +107,7 @@ pub fn seeds_to_store<'a>(
 
 pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
     let &Situation { mode, plan, old, .. } = situation;
-    let mut proposal = Proposal { report: Report { outcomes, notes: Vec::new() }, changes: Changes::default(), mode };
+    let mut proposal = Proposal { report: Report { outcomes, ..Report::default() }, changes: Changes::default(), mode };
     proposal.add_problems(plan, old, mode);
     match mode {
         Mode::Run { accepts_goldens } => {
@@ -131,6 +131,7 @@ pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
         Mode::Compare => proposal.refuse_missing(plan.missing(old), |_| "it is in OLD but not in NEW".to_owned()),
     }
     proposal.mention_other_backends(old);
+    proposal.mention_other_numpy();
     proposal.changes.keep_former_names(old);
     let offers_update = matches!(mode, Mode::Run { .. } | Mode::Check { .. });
     for outcome in &mut proposal.report.outcomes {
@@ -240,6 +241,15 @@ impl Proposal {
                 self.report.notes.push(format!("the baseline of {names} was made {how}: {effect}"));
             }
         }
+    }
+
+    fn mention_other_numpy(&mut self) {
+        let mut numpys = self.report.outcomes.iter().filter_map(|outcome| outcome.id.numpy());
+        let differing =
+            numpys.find_map(|own| Some((&own.version, own.installed.as_ref().filter(|&other| *other != own.version)?)));
+        self.report.notes.extend(differing.map(|(version, installed)| {
+            format!("the sandbox runs NumPy {version}, and you have {installed} installed: `--native` runs yours")
+        }));
     }
 
     fn mention_missing(&mut self, missing: &[Missing]) {

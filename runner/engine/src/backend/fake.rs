@@ -48,7 +48,12 @@ impl Default for Fake {
 
 impl Fake {
     pub fn program(self: &Arc<Self>) -> Program {
-        Program { backend: self.clone(), hash: blake3::hash(b"fake"), project: std::path::Path::new("").into() }
+        Program {
+            backend: self.clone(),
+            hash: blake3::hash(b"fake"),
+            project: std::path::Path::new("").into(),
+            numpy: None,
+        }
     }
 
     /// Stays busy for a moment, so that workers that can overlap do.
@@ -76,8 +81,8 @@ impl Backend for Fake {
         Box::new(FakeWorker { fake: self, kept: [None; 2] })
     }
 
-    fn pack(&self, _: &Program) -> Vec<u8> {
-        Vec::new()
+    fn pack(&self, _: &Program) -> anyhow::Result<Vec<u8>> {
+        Ok(Vec::new())
     }
 }
 

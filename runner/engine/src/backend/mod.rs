@@ -16,7 +16,7 @@ use std::time::Duration;
 use anyhow::Result;
 use blake3::Hash;
 use cpu_time::ThreadTime;
-use pybench_core::model::{BackendKind, Counts, Declaration, Entry, Failure, Fault, SeedResults};
+use pybench_core::model::{BackendKind, Counts, Declaration, Entry, Failure, Fault, NumPy, SeedResults};
 use pybench_core::settings::ClockSetting;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,7 @@ pub struct Program {
     pub hash: Hash,
     /// The root of the project, or of the copy of a revision that it was built from.
     pub project: Arc<Path>,
+    pub numpy: Option<NumPy>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +57,7 @@ pub trait Backend: Send + Sync {
     }
 
     /// A program as one file, for another machine.
-    fn pack(&self, program: &Program) -> Vec<u8>;
+    fn pack(&self, program: &Program) -> Result<Vec<u8>>;
 }
 
 /// Does one thing at a time.

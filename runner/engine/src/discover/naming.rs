@@ -157,6 +157,7 @@ impl Found {
             path: files::shown(path),
             program: program.hash.to_string(),
             backend: program.backend.capabilities().kind,
+            numpy: program.numpy.clone(),
         };
         match declaration.resolve(name, &home, label, layers) {
             Ok(points) => points.into_iter().for_each(|point| self.add_point(point, program)),

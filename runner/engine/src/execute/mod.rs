@@ -1,6 +1,5 @@
 //! Runs jobs: on this machine's cores, or as a Slurm array.
 
-pub mod inputs;
 mod native;
 mod queue;
 pub mod result_cache;

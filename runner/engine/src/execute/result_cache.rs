@@ -12,9 +12,9 @@ use pybench_core::model::{Rows, fingerprint};
 use pybench_core::plan::ScoredJob;
 
 use super::Runnable;
-use super::inputs::Inputs;
 use crate::backend::Probe;
 use crate::cache::{Cache, Shelf};
+use crate::inputs::Inputs;
 
 /// An interrupted run loses no more than this, or than the wait below.
 const LEAST_WAIT: Duration = Duration::from_millis(10);
@@ -38,7 +38,7 @@ struct Pending {
 impl ResultCache {
     pub fn new(cache: Arc<Cache>, inputs: Arc<Inputs>) -> anyhow::Result<Self> {
         let pending = Pending { frames: Vec::new(), due: Instant::now() };
-        Ok(Self { cache, inputs_hash: inputs.hash()?, inputs, pending: Mutex::new(pending) })
+        Ok(Self { inputs_hash: inputs.hash(&cache)?, cache, inputs, pending: Mutex::new(pending) })
     }
 
     /// `backend` is the identity of the one that runs it.

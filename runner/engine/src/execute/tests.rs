@@ -9,7 +9,6 @@ use pybench_core::model::{BackendKind, Cost, Entry, SeedResults, Timing};
 use pybench_core::plan::{Jobs, ScoredJob, TimedJob};
 use pybench_core::settings::{ScoredSettings, TimedSettings};
 
-use super::inputs::Inputs;
 use super::result_cache::ResultCache;
 use super::{Executor, Runnable};
 use crate::Unobserved;
@@ -17,6 +16,7 @@ use crate::backend::Capabilities;
 use crate::backend::fake::{Fake, Spell};
 use crate::cache::Cache;
 use crate::config::CacheConfig;
+use crate::inputs::Inputs;
 
 const NAME: &str = "bench_x";
 
@@ -33,7 +33,7 @@ fn executor(parallelism: usize) -> Executor {
 
 fn caching(folder: &tempfile::TempDir) -> Executor {
     let cache = Cache::new(&CacheConfig { root: folder.path().into(), bound: ByteSize::gib(1) }, Arc::default());
-    let result_cache = ResultCache::new(Arc::new(cache), Arc::new(Inputs::watch(Vec::new(), Vec::new()))).unwrap();
+    let result_cache = ResultCache::new(Arc::new(cache), Arc::new(Inputs::watch(&[], Vec::new()))).unwrap();
     Executor { result_cache: Some(result_cache), ..executor(2) }
 }
 

@@ -59,7 +59,8 @@ pub fn render(report: &Report, style: Style) -> String {
     shared
         .iter()
         .for_each(|(warning, count)| page.warning("", &format!("{warning} ({count} benchmarks; -v shows which)")));
-    report.notes.iter().for_each(|note| page.line("", &inert(note)));
+    let details = report.details.iter().filter(|_| style.verbose);
+    report.notes.iter().chain(details).for_each(|note| page.line("", &inert(note)));
     let tally = page.paint(
         &summary::tally(report),
         report.outcomes.iter().map(|outcome| outcome.status).min().unwrap_or(Status::Pass),

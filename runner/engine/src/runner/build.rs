@@ -60,7 +60,7 @@ impl Runner {
             let Form::Guest(guest) = &built.product.form else { unreachable!("native files were refused") };
             let pedigree = Pedigree { build: build.clone(), ..built.pedigree.clone() };
             self.stop
-                .unless_stopped(|| files::write_named(&output, &component::pack(guest, source, Some(&pedigree))))?;
+                .unless_stopped(|| files::write_named(&output, &component::pack(guest, source, Some(&pedigree))?))?;
         }
         Ok(Built::Files(outputs))
     }

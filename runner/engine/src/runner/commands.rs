@@ -54,7 +54,7 @@ impl Runner {
         // A native program's hash covers its own file alone.
         let has_native = plan.benchmarks().any(|(id, _)| id.backend() == Some(BackendKind::Native));
         let python_sources = has_native.then(|| python_sources_hash(&self.config.project.root));
-        let inputs = fingerprint(&(self.inputs().hash()?, self.config.grants.identity(), python_sources));
+        let inputs = fingerprint(&(self.inputs().hash(&self.cache)?, self.config.grants.identity(), python_sources));
         let jobs = Jobs::for_merge(&plan, mode).share(partition);
         let results = self.execute(&jobs, new.runnables().expect("it was discovered"), old.goldens())?;
         let reseeding = if let Mode::Update { reseeding, .. } = mode { Some(reseeding) } else { None };

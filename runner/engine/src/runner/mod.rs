@@ -26,8 +26,8 @@ use crate::backend::wasm::Sandbox;
 use crate::cache::Cache;
 use crate::config::{Config, Environment, Flags};
 use crate::discover::Discovery;
-use crate::execute::inputs::Inputs;
 use crate::execute::slurm::order::{self, Order};
+use crate::inputs::Inputs;
 use crate::source::Checkout;
 use crate::source::git::Repository;
 use crate::store::golden::Goldens;
@@ -87,8 +87,7 @@ impl Runner {
     fn sandbox(&self) -> Result<&Arc<Sandbox>> {
         self.config.grants.check_folders()?;
         Ok(self.sandbox.get_or_init(|| {
-            let (grants, executable) = (self.config.grants.clone(), self.config.environment.executable.clone());
-            let sandbox = Sandbox::new(self.cache.clone(), grants, executable, self.observer.clone());
+            let sandbox = Sandbox::new(self.cache.clone(), &self.config, self.observer.clone());
             sandbox.warm_up(self.config.parallelism().min(WORKERS_STARTED_EARLY));
             Arc::new(sandbox)
         }))

@@ -12,11 +12,11 @@ use pybench_core::policy::{self, Mode, Proposal, Situation};
 use super::Runner;
 use super::elsewhere::Pruning;
 use super::side::{Side, Supply};
-use crate::execute::inputs::Inputs;
 use crate::execute::result_cache::ResultCache;
 use crate::execute::slurm::Cluster;
 use crate::execute::{Executor, Runnables};
 use crate::files;
+use crate::inputs::Inputs;
 use crate::store::golden::{self, Goldens};
 
 /// Two sides on their way to a verdict.
@@ -47,9 +47,10 @@ impl Runner {
             old_results = self.execute(&shared, old_runnables, None)?;
             // Two builds are timed together, or else the machine's drift would pass for a change.
             if let Some(new_runnables) = new.runnables().filter(|_| !timed.is_empty()) {
-                let executor = self.executor(false, true)?;
+                let (executor, inputs) = (self.executor(false, true)?, self.inputs());
                 for job in timed {
                     let turns = executor.time_in_turns(&job, &old_runnables[&job.name], &new_runnables[&job.name]);
+                    let turns = changed(&inputs).map_or(turns, Err);
                     old_results.timed.extend(turns.iter().map(|turns| (job.name.clone(), Ok(turns.old.clone()))));
                     new_results.timed.insert(job.name, turns.map(|turns| turns.new));
                 }
@@ -84,6 +85,7 @@ impl Runner {
         let situation = Situation { mode, plan: &plan, old: &old.inventory, scores_to_store, undefined, flags: &flags };
         let mut proposal = policy::decide(&situation, outcomes);
         proposal.report.notes.extend(note);
+        proposal.report.details.extend(self.sandbox.get().into_iter().flat_map(|sandbox| sandbox.repeated_set_ups()));
         Ok(proposal)
     }
 
@@ -131,13 +133,7 @@ impl Runner {
             }
         };
         self.stop.check()?;
-        Ok(inputs.change().map_or(results, |path| {
-            let cause = format!(
-                "{} changed during the run, under a --dir: run again when it is at rest",
-                files::shown(path).display()
-            );
-            jobs.all_failed(&Failure::new(Fault::InputsChanged, cause))
-        }))
+        Ok(changed(&inputs).map_or(results, |failure| jobs.all_failed(&failure)))
     }
 
     /// Reading the granted folders and asking for the processor's name are slow, and left out if not needed.
@@ -156,9 +152,19 @@ impl Runner {
     }
 
     pub(super) fn inputs(&self) -> Arc<Inputs> {
-        let folders = || self.config.grants.mounts.iter().map(|mount| mount.host.clone()).collect();
-        self.inputs.get_or_init(|| Arc::new(Inputs::watch(folders(), self.config.own_files()))).clone()
+        let watch = || {
+            let inputs = Inputs::watch(&self.config.grants.mounts, self.config.own_files());
+            self.sandbox.get().inspect(|sandbox| sandbox.forget_stale_set_ups());
+            Arc::new(inputs)
+        };
+        self.inputs.get_or_init(watch).clone()
     }
+}
+
+fn changed(inputs: &Inputs) -> Option<Failure> {
+    let path = files::shown(inputs.change()?);
+    let cause = format!("{} changed during the run, under a --dir: run again when it is at rest", path.display());
+    Some(Failure::new(Fault::InputsChanged, cause))
 }
 
 fn lacking_from_parts(jobs: &Jobs) -> Results {

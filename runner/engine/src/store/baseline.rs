@@ -144,6 +144,7 @@ mod tests {
                         provenance: Provenance::default(),
                         program: None,
                         backend: None,
+                        numpy: None,
                         is_repeatable: true,
                         scores: Arc::new(scores),
                     }

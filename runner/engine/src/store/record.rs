@@ -25,6 +25,8 @@ struct Line<Name, Values> {
     #[serde(skip_serializing_if = "Option::is_none")]
     backend: Option<BackendKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    numpy: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     repeatable: Option<bool>,
     seeds: Vec<u32>,
     n: Option<usize>,
@@ -41,6 +43,7 @@ pub fn parse(text: &str) -> Result<Record> {
         (line.backend.or(line.version.and(Some(BackendKind::Sandbox))), line.repeatable != Some(false));
     Ok(Record {
         backend,
+        numpy: line.numpy,
         is_repeatable,
         name: line.bench,
         label: line.label.into(),
@@ -86,6 +89,7 @@ pub fn format(record: &Record) -> String {
         version: Some(FORMAT_VERSION),
         component: record.program.clone(),
         backend: record.backend,
+        numpy: record.numpy.clone(),
         repeatable: (!record.is_repeatable).then_some(false),
         seeds: scores.seeds.clone(),
         n: Some(scores.seeds.len()),

@@ -85,30 +85,34 @@ fn implementation(base: &Path, header: &Path) -> Option<PathBuf> {
 }
 
 impl Builder {
+    /// Zig's own cache would miss a new header that hides an old one, so only its libraries are kept.
+    pub(super) fn zig(&self, work: &Path) -> Result<Command> {
+        let mut command = Command::new(self.provide(&ZIG)?.join("zig"));
+        let libraries = self.cache.shelf(Shelf::Toolchains).join("zig-libraries");
+        command.env("ZIG_LOCAL_CACHE_DIR", work).env("ZIG_GLOBAL_CACHE_DIR", libraries);
+        Ok(command)
+    }
+
     fn c_file(&self, path: &Path) -> Result<Guest> {
-        let zig = self.provide(&ZIG)?.join("zig");
         let Relative { base, path: main } = self.relative_to_project(path);
         let work = self.workspace(SDK)?;
         let compiler = |cpp: bool| {
-            let mut command = Command::new(&zig);
+            let mut command = self.zig(&work)?;
             command
                 .arg(if cpp { "c++" } else { "cc" })
                 .args(COMPILE_FLAGS)
                 .arg("-isystem")
                 .arg(&work)
                 .current_dir(&base);
-            // Zig's own cache would miss a new header that hides an old one, so only its libraries are kept.
-            command
-                .env("ZIG_LOCAL_CACHE_DIR", &work)
-                .env("ZIG_GLOBAL_CACHE_DIR", self.cache.shelf(Shelf::Toolchains).join("zig-libraries"));
-            command
+            anyhow::Ok(command)
         };
 
         // Preprocessed text holds every header, so it tells exactly when to rebuild.
         let (mut sources, mut texts) = (vec![main], Vec::new());
         let mut seen = BTreeSet::new();
         while let Some(source) = sources.get(texts.len()) {
-            let text = String::from_utf8_lossy(&self.run(compiler(is_cpp(source)).arg("-E").arg(source))?).into_owned();
+            let text =
+                String::from_utf8_lossy(&self.run(compiler(is_cpp(source))?.arg("-E").arg(source))?).into_owned();
             let included = included_files(&text);
             seen.extend(included.iter().map(|file| files::resolved(&base.join(file))));
             let implementations = included.iter().filter_map(|header| implementation(&base, header));
@@ -120,7 +124,7 @@ impl Builder {
         let component = self.cache.get_or_make(Shelf::Built, key, || {
             self.observer.status(&format!("compiling {}", files::shown(path).display()));
             let module = work.join("module.wasm");
-            let mut link = compiler(sources.iter().any(|source| is_cpp(source)));
+            let mut link = compiler(sources.iter().any(|source| is_cpp(source)))?;
             self.run(link.args(LINK_FLAGS).args(&sources).arg(work.join("pybench.c")).arg("-o").arg(&module))?;
             componentize(&files::read(&module)?)
         })?;
@@ -141,7 +145,7 @@ fn componentize(module: &[u8]) -> Result<Vec<u8>> {
     }
     let (mut module, mut resolve) = (stripped.finish(), wit_parser::Resolve::new());
     let package = resolve.push_str("suite.wit", SUITE_WIT)?;
-    let world = resolve.select_world(&[package], Some("suite"))?;
+    let world = resolve.select_world(&[package], Some("suite-with-set-up"))?;
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
     let encoder = ComponentEncoder::default().validate(true).module(&module)?;
     encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.encode()

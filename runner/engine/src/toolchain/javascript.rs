@@ -11,7 +11,6 @@ use super::lookalike::{Lookalike, benchmark_words, captured, pattern, text_of, u
 use super::tools::Package;
 use super::{Builder, Product, Relative, SUITE_WIT, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::{Bundle, Guest};
-use crate::cache::Shelf;
 use crate::source::Checkout;
 use crate::{files, platform};
 use pybench_core::model::fingerprint;
@@ -117,10 +116,10 @@ impl Builder {
             .context("esbuild made no source map")?;
         let name = main.strip_prefix(".")?.to_string_lossy();
         let bundle: Bundle = [("main", &*name), ("main.js", script), ("main.js.map", map.trim())]
-            .map(|(name, text)| (name.to_owned(), text.as_bytes().into()))
+            .map(|(name, text)| (name.to_owned(), text.into()))
             .into();
         let key = fingerprint(&(COMPONENTIZE.id(), SHIM));
-        let engine = self.javascript.get(|| self.cache.get_or_make(Shelf::Built, key, || self.build_engine()))?;
+        let engine = self.javascript.get(|| self.cache.archive_one(key, || self.build_engine()))?;
         Ok(Guest::interpreted(engine, bundle))
     }
 

@@ -30,6 +30,7 @@ use crate::backend::native::Script;
 use crate::backend::wasm::{Code, Guest, Sandbox};
 use crate::cache::Cache;
 use crate::config::Environment;
+use crate::contents::Contents;
 use crate::source::Checkout;
 use crate::{Observer, files};
 
@@ -165,6 +166,7 @@ pub struct Builder {
     pub keeps_private_files_out: bool,
     python_memory: python::Memory,
     python: Interpreter,
+    python_with_numpy: Interpreter,
     javascript: Interpreter,
 }
 
@@ -173,7 +175,7 @@ pub struct Builder {
 struct Interpreter(OnceLock<Result<Arc<Code>, String>>);
 
 impl Interpreter {
-    fn get(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Arc<Code>> {
+    fn get(&self, make: impl FnOnce() -> Result<Contents>) -> Result<Arc<Code>> {
         let made = self.0.get_or_init(|| make().map(Code::new).map_err(|error| format!("{error:#}")));
         made.clone().map_err(|error| anyhow!(error))
     }
@@ -198,7 +200,7 @@ impl Builder {
         let working_root = project_root.to_owned();
         let project_root =
             checkout.as_ref().map_or(project_root.to_owned(), |checkout| checkout.relocate(project_root));
-        let (python_memory, python, javascript) = Default::default();
+        let (python_memory, python, python_with_numpy, javascript) = Default::default();
         Self {
             cache,
             sandbox,
@@ -210,6 +212,7 @@ impl Builder {
             keeps_private_files_out: false,
             python_memory,
             python,
+            python_with_numpy,
             javascript,
         }
     }

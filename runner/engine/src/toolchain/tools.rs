@@ -15,16 +15,36 @@ use crate::{files, platform};
 const ERROR_LINES: usize = 60;
 const NOEXEC_ADVICE: &str = " (if the cache is on a `noexec` file system, set PYBENCH_CACHE_DIR to another place)";
 
+const WASM_PLATFORM: &str = "pyemscripten_2026_0_wasm32";
+/// For those who have only uv, which does not know that platform.
+const PIP: Package = Package::Python { name: "pip", version: "25.3" };
+
 /// A toolchain as its makers publish it.
 pub enum Package {
-    Python { name: &'static str, version: &'static str },
-    Npm { name: &'static str, version: &'static str },
+    Python {
+        name: &'static str,
+        version: &'static str,
+    },
+    /// For the interpreter in the sandbox. The requirement has its hash.
+    WasmWheel {
+        name: &'static str,
+        version: &'static str,
+        requirement: &'static str,
+    },
+    Npm {
+        name: &'static str,
+        version: &'static str,
+    },
 }
 
 impl Package {
     pub fn id(&self) -> String {
-        let (Self::Python { name, version } | Self::Npm { name, version }) = self;
-        format!("{}-{version}", name.trim_start_matches('@').replace('/', "-"))
+        match self {
+            Self::WasmWheel { name, version, .. } => format!("{name}-{version}-{WASM_PLATFORM}"),
+            Self::Python { name, version } | Self::Npm { name, version } => {
+                format!("{}-{version}", name.trim_start_matches('@').replace('/', "-"))
+            }
+        }
     }
 
     /// The command that installs it into `folder`. `pip` is one that takes the arguments of `pip`.
@@ -33,6 +53,11 @@ impl Package {
         let (program, words, requirement) = match self {
             Self::Python { name, version } => {
                 (pip.into(), vec!["install", "--only-binary", ":all:", "--target"], format!("{name}=={version}"))
+            }
+            Self::WasmWheel { name, version, .. } => {
+                let mut words = vec!["install", "--only-binary", ":all:", "--no-compile", "--python-version", "3.14"];
+                words.extend(["--ignore-requires-python", "--platform", WASM_PLATFORM, "--target"]);
+                (pip.into(), words, format!("{name}=={version}"))
             }
             Self::Npm { name, version } => {
                 let words = vec!["install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact", "--prefix"];
@@ -45,7 +70,7 @@ impl Package {
     /// The package's own folder under an installation's.
     fn within(&self, installation: &Path) -> PathBuf {
         match self {
-            Self::Python { name, .. } => installation.join(name.replace('-', "_")),
+            Self::Python { name, .. } | Self::WasmWheel { name, .. } => installation.join(name.replace('-', "_")),
             Self::Npm { name, .. } => installation.join("node_modules").join(name),
         }
     }
@@ -57,6 +82,7 @@ impl Package {
                 let record = format!("{}-{version}.dist-info", name.replace('-', "_"));
                 builder.trusted_site_packages().into_iter().find(|site| site.join(&record).is_dir())
             }
+            Self::WasmWheel { .. } => None,
             Self::Npm { version, .. } => {
                 let manifest = std::fs::read(self.within(&builder.project_root).join("package.json")).ok()?;
                 let manifest: serde_json::Value = serde_json::from_slice(&manifest).ok()?;
@@ -79,13 +105,25 @@ impl Builder {
             return Ok(package.within(&found));
         }
         let install = || {
+            let pip = match package {
+                Package::Npm { .. } => Vec::new(),
+                Package::Python { .. } => self.pip()?,
+                Package::WasmWheel { .. } => self.pip_itself()?,
+            };
             let _lock = files::lock_folder(&shelf)?;
             if !home.exists() {
                 self.observer.note(&format!("installing {} into {}", package.id(), shelf.display()));
                 // An interrupted installation must not pass for a whole one.
                 let staging = tempfile::tempdir_in(&shelf)?;
-                let pip = if let Package::Python { .. } = package { self.pip()? } else { Vec::new() };
-                let words = package.install_command(&pip, staging.path());
+                let mut words = package.install_command(&pip, staging.path());
+                if let Package::WasmWheel { requirement, .. } = package {
+                    // Only a file of requirements can give a hash.
+                    std::fs::write(staging.path().join("pinned.txt"), requirement)?;
+                    words.splice(
+                        words.len() - 1..,
+                        ["--require-hashes", "--requirement", "pinned.txt"].map(str::to_owned),
+                    );
+                }
                 self.run(Command::new(&words[0]).args(&words[1..]).current_dir(&staging))?;
                 _ = std::fs::remove_dir_all(&installation);
                 std::fs::rename(staging.path(), &installation)?;
@@ -123,6 +161,12 @@ impl Builder {
         self.run(Command::new(own).args(["-I", "-m", "venv"]).arg(&environment))
             .context("there is neither pip nor uv")?;
         Ok(of(&environment.join("bin/python")))
+    }
+
+    fn pip_itself(&self) -> Result<Vec<String>> {
+        let pip = self.pip()?;
+        let Some(python) = pythons_on_path(&self.environment).next().filter(|_| pip[1] != "-m") else { return Ok(pip) };
+        Ok([python, self.provide(&PIP)?.join("__pip-runner__.py")].map(|path| path.display().to_string()).into())
     }
 
     /// Runs a tool, showing what it is doing. Returns its standard output.

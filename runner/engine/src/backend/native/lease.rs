@@ -31,7 +31,7 @@ impl Drop for Lease<'_> {
 
 fn function_and_point<'a>(call: Call<'a>) -> (&'a str, u32) {
     match call.entry {
-        Entry::Suite { function, point } => (function, *point),
+        Entry::Suite { function, point, .. } => (function, *point),
         Entry::Bare { .. } => unreachable!("only components have bare exports"),
     }
 }

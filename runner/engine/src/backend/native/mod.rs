@@ -65,8 +65,12 @@ impl Native {
     }
 
     pub fn adopt(self: &Arc<Self>, script: Script) -> Program {
-        let program =
-            Program { backend: self.clone(), hash: script.hash, project: script.greeting.project.as_path().into() };
+        let program = Program {
+            backend: self.clone(),
+            hash: script.hash,
+            project: script.greeting.project.as_path().into(),
+            numpy: None,
+        };
         self.scripts.lock().unwrap().insert((script.hash, script.greeting.project.clone()), Arc::new(script));
         program
     }
@@ -149,7 +153,7 @@ impl Backend for Native {
         self.worker()
     }
 
-    fn pack(&self, program: &Program) -> Vec<u8> {
-        serde_json::to_vec(&*self.script(program)).expect("its paths have reached a worker as JSON")
+    fn pack(&self, program: &Program) -> Result<Vec<u8>> {
+        Ok(serde_json::to_vec(&*self.script(program))?)
     }
 }

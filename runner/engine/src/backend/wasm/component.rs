@@ -1,5 +1,6 @@
 //! Component files, and the sections that `pybench build` adds to them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -23,7 +24,7 @@ struct Appendix {
     /// From the folder of the component file.
     source: Option<PathBuf>,
     /// Empty for code that was compiled whole.
-    bundle: Bundle,
+    bundle: BTreeMap<String, Vec<u8>>,
 }
 
 pub struct Loaded {
@@ -54,8 +55,8 @@ pub fn load(path: &Path) -> Result<Loaded> {
     let appendix: Appendix = appendix.context("not a valid component")?.unwrap_or_default();
     let source = appendix.source.map(|source| files::resolved(&files::folder_of(path).join(source)));
     let code = Code::new(bytes);
-    let guest =
-        if appendix.bundle.is_empty() { Guest::compiled(code) } else { Guest::interpreted(code, appendix.bundle) };
+    let bundle: Bundle = appendix.bundle.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
+    let guest = if bundle.is_empty() { Guest::compiled(code) } else { Guest::interpreted(code, bundle) };
     Ok(Loaded { guest, source, pedigree: pedigree.context("not a valid component")? })
 }
 
@@ -83,17 +84,17 @@ fn split_off(bytes: &mut Vec<u8>, name: &str) -> Result<Option<Vec<u8>>> {
 }
 
 /// One file that holds the whole guest.
-pub fn pack(guest: &Guest, source: Option<PathBuf>, pedigree: Option<&Pedigree>) -> Vec<u8> {
+pub fn pack(guest: &Guest, source: Option<PathBuf>, pedigree: Option<&Pedigree>) -> Result<Vec<u8>> {
     let source = source.filter(|source| source.to_str().is_some());
-    let data = postcard::to_stdvec(&Appendix { source, bundle: guest.bundle.clone().unwrap_or_default() })
-        .expect("it is plain data");
-    let mut bytes = guest.code.bytes.clone();
+    let bundle = guest.bundle.iter().flatten().map(|(path, contents)| Ok((path.clone(), contents.read()?.into())));
+    let data = postcard::to_stdvec(&Appendix { source, bundle: bundle.collect::<Result<_>>()? })?;
+    let mut bytes = guest.code.contents.read()?.into_owned();
     if let Some(pedigree) = pedigree {
-        let data = serde_json::to_vec(pedigree).expect("it is plain data");
+        let data = serde_json::to_vec(pedigree)?;
         CustomSection { name: PEDIGREE_SECTION.into(), data: data.into() }.append_to_component(&mut bytes);
     }
     CustomSection { name: SECTION.into(), data: data.into() }.append_to_component(&mut bytes);
-    bytes
+    Ok(bytes)
 }
 
 /// The compilers that a component's `producers` sections name.

@@ -41,6 +41,8 @@ fn config(variant: Variant) -> Config {
         .wasm_wide_arithmetic(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .native_unwind_info(false)
+        // Signals outlast a fork, and Mach ports do not.
+        .macos_use_mach_ports(false)
         .compiler_inlining(if variant == Variant::Inlined { Inlining::Yes } else { Inlining::No })
         // An interpreter makes so many indirect calls that filling its table first is cheaper than checking it.
         .table_lazy_init(variant != Variant::Plain)

@@ -1,27 +1,40 @@
 //! What runs in the sandbox.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use pybench_core::model::fingerprint;
+use blake3::Hash;
+use pybench_core::model::{NumPy, fingerprint};
 
-/// The bytes of a component. Python and JavaScript benchmarks share their interpreter's.
+use super::component;
+use crate::contents::Contents;
+
+/// The folders of a bundle that hold installed packages and their bytecode.
+pub const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "bytecode/.pybench/site-packages"];
+/// In a bundle, it names what the interpreter can import ahead of the project's code.
+pub const OPENING_IMPORTS: &str = "site-packages/.opening-imports";
+/// In the bundle for an interpreter that has NumPy.
+pub const NUMPY_VERSION: &str = "numpy-version";
+
+/// A component. Python and JavaScript benchmarks share their interpreter's.
 pub struct Code {
-    pub bytes: Vec<u8>,
-    pub hash: blake3::Hash,
+    pub contents: Contents,
+    compiler: OnceLock<Option<String>>,
 }
 
 impl Code {
-    pub fn new(bytes: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self { hash: blake3::hash(&bytes), bytes })
+    pub fn new(contents: impl Into<Contents>) -> Arc<Self> {
+        Arc::new(Self { contents: contents.into(), compiler: OnceLock::new() })
+    }
+
+    pub fn compiler(&self) -> Option<String> {
+        self.compiler.get_or_init(|| component::compiler_of(&self.contents.read().ok()?)).clone()
     }
 }
 
 /// Sources handed to an interpreter, by relative path. The guest sees them under `/.pybench`, and
 /// those under `root/` at `/` as well.
 pub type Bundle = BTreeMap<String, Contents>;
-/// Shared by all the bundles that hold one file.
-pub type Contents = Arc<[u8]>;
 
 /// All that the sandbox needs to make an instance.
 pub struct Guest {
@@ -29,18 +42,37 @@ pub struct Guest {
     /// `None` for code that was compiled whole.
     pub bundle: Option<Bundle>,
     /// Covers code and bundle.
-    pub hash: blake3::Hash,
+    pub hash: Hash,
     /// Where its imports were looked for, in words. Those are this machine's paths, which it never sees.
     pub searched: Option<String>,
+    pub numpy: Option<NumPy>,
+}
+
+fn hash_of<'a>(code: &Code, files: impl Iterator<Item = (&'a String, &'a Contents)>) -> Hash {
+    fingerprint(&(code.contents.hash, files.map(|(path, contents)| (path, contents.hash)).collect::<Vec<_>>()))
 }
 
 impl Guest {
     pub fn compiled(code: Arc<Code>) -> Self {
-        Self { hash: code.hash, code, bundle: None, searched: None }
+        Self { hash: code.contents.hash, code, bundle: None, searched: None, numpy: None }
     }
 
     pub fn interpreted(interpreter: Arc<Code>, bundle: Bundle) -> Self {
-        let files: Vec<_> = bundle.iter().map(|(path, bytes)| (path, blake3::hash(bytes))).collect();
-        Self { hash: fingerprint(&(interpreter.hash, files)), code: interpreter, bundle: Some(bundle), searched: None }
+        let version = bundle.get(NUMPY_VERSION).and_then(|text| String::from_utf8(text.read().ok()?.into()).ok());
+        let numpy = version.map(|version| NumPy { version, installed: None });
+        Self {
+            hash: hash_of(&interpreter, bundle.iter()),
+            code: interpreter,
+            bundle: Some(bundle),
+            searched: None,
+            numpy,
+        }
+    }
+
+    /// Covers the code and the installed packages, if it can import any of these ahead of the rest.
+    pub fn packages_hash(&self) -> Option<Hash> {
+        let bundle = self.bundle.as_ref().filter(|bundle| bundle.contains_key(OPENING_IMPORTS))?;
+        let is_installed = |path: &str| PACKAGE_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        Some(hash_of(&self.code, bundle.iter().filter(|(path, _)| is_installed(path))))
     }
 }

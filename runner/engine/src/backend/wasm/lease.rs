@@ -1,5 +1,7 @@
 //! What can be asked of a worker process.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use pybench_core::model::{Counts, Declaration, Failure, Fault, OrFault, SeedResults};
@@ -7,9 +9,10 @@ use pybench_core::settings::ClockSetting;
 
 use super::engine::{FUEL_MODEL, Variant};
 use super::process::WorkerProcess;
-use super::protocol::{CompiledSource, Loadable, Reply, Request, Task};
-use super::{Code, Sandbox, component};
-use crate::backend::{Batch, Call, KeptInstance, Pace, Program, Replayed, Replaying, Scoring, Worker};
+use super::protocol::{Clock, CompiledSource, Loadable, Reply, Request, SeedRun, Task};
+use super::set_up::{Held, SetUp};
+use super::{Code, Sandbox, clock_check};
+use crate::backend::{Batch, Call, KeptInstance, Pace, Probe, Program, Replayed, Replaying, Scoring, Worker};
 
 /// How long a timed-out call runs again, in interruptible code, to find out where it was.
 const BACKTRACE_RERUN: Duration = Duration::from_secs(1);
@@ -20,8 +23,10 @@ const INTERPRETER_RERUN: Duration = Duration::from_secs(5);
 
 /// One of the sandbox's worker processes for a while, replaced when a guest takes it down.
 pub struct Lease<'a> {
-    sandbox: &'a Sandbox,
+    pub sandbox: &'a Sandbox,
     process: Option<WorkerProcess>,
+    /// The next seeds probably need it too.
+    last_set_up: Option<Held>,
 }
 
 impl Drop for Lease<'_> {
@@ -34,6 +39,7 @@ macro_rules! expect_reply {
     ($reply:expr, $variant:ident) => {
         match $reply {
             Reply::$variant(value) => Ok(value),
+            Reply::Failed(failure) | Reply::Killed(failure) => Err(failure),
             _ => Err(Failure::new(Fault::WorkerLost, "a worker process gave the wrong kind of reply")),
         }
     };
@@ -41,7 +47,7 @@ macro_rules! expect_reply {
 
 impl<'a> Lease<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, process: sandbox.idle.lock().unwrap().pop() }
+        Self { sandbox, process: None, last_set_up: None }
     }
 
     /// Code that is not metered runs at full speed.
@@ -53,54 +59,69 @@ impl<'a> Lease<'a> {
         Ok(Loadable { artifact, variant, bundle, project: program.project.to_path_buf() })
     }
 
-    fn send(&mut self, request: &Request, on_output: &mut dyn FnMut(&[u8])) -> Result<Reply, Failure> {
-        let cannot_start = |error| {
-            Failure::new(
-                Fault::System,
-                format!("cannot start a worker process: {error}. Is `ulimit -u` too low for --jobs?"),
-            )
-        };
-        let mut process = self.process.take().map_or_else(|| self.sandbox.spawn().map_err(cannot_start), Ok)?;
-        let mut reply = process.request(request, on_output)?;
-        self.mask(&mut reply);
-        if let Reply::Killed(failure) = reply {
-            return Err(failure);
-        }
-        self.process = Some(process);
-        match reply {
-            Reply::Failed(failure) => Err(failure),
-            reply => Ok(reply),
-        }
+    pub fn request(&self, program: &Program, timeout: Duration, task: Task) -> Result<Request, Failure> {
+        Ok(Request { code: self.loadable(program, task.is_metered())?, timeout, task, traces: false })
     }
 
-    fn mask(&self, reply: &mut Reply) {
-        let secrets = &self.sandbox.secrets;
-        match reply {
+    /// A copy of the template, or else an ordinary worker.
+    pub fn process_from(&mut self, template: Option<&Mutex<WorkerProcess>>) -> Result<WorkerProcess, Failure> {
+        let process = match template {
+            Some(template) => template.lock().unwrap().fork(),
+            None => (self.process.take().or_else(|| self.sandbox.idle.lock().unwrap().pop()))
+                .map_or_else(|| self.sandbox.spawn(), Ok),
+        };
+        process.map_err(super::process::cannot_start)
+    }
+
+    pub fn keep(&mut self, process: WorkerProcess) {
+        self.process = Some(process);
+    }
+
+    pub fn exchange(
+        &self,
+        process: &mut WorkerProcess,
+        request: &Request,
+        on_output: &mut dyn FnMut(&[u8]),
+    ) -> Result<Reply, Failure> {
+        let (mut reply, secrets) = (process.request(request, on_output)?, &self.sandbox.secrets);
+        match &mut reply {
             Reply::Failed(failure) | Reply::Killed(failure) => secrets.mask_failure(failure),
             Reply::Scored(Scoring { results, .. }) | Reply::Replayed(Replayed { results, .. }) => {
                 secrets.mask_results(results)
             }
-            Reply::Declared(declarations) => {
+            Reply::Declared((declarations, _)) => {
                 declarations.iter_mut().for_each(|declaration| secrets.mask_declaration(declaration))
             }
             _ => {}
         }
+        Ok(reply)
     }
 
-    fn ask(&mut self, program: &Program, timeout: Duration, task: Task) -> Result<Reply, Failure> {
-        let is_metered = matches!(task, Task::Count { .. } | Task::Score { clock: ClockSetting::Work, .. });
-        let mut reply = self
-            .send(&Request { code: self.loadable(program, is_metered)?, timeout, task, traces: false }, &mut |_| ());
-        let failure = match &mut reply {
-            Ok(Reply::Scored(scoring)) => scoring.results.failures.first_mut(),
-            reply => reply.as_mut().err(),
-        };
-        if let Some(failure) = failure
-            && let Some(searched) = &self.sandbox.guest(program.hash).searched
-        {
-            failure.output = failure.output.replace(NOT_FOUND, searched);
+    /// A copy of a template serves one request.
+    fn send(
+        &mut self,
+        set_up: Option<&Held>,
+        request: &Request,
+        on_output: &mut dyn FnMut(&[u8]),
+    ) -> Result<Reply, Failure> {
+        let template = set_up.and_then(Held::template);
+        let mut process = self.process_from(template)?;
+        let reply = self.exchange(&mut process, request, on_output)?;
+        if template.is_none() && !matches!(reply, Reply::Killed(_)) {
+            self.keep(process);
         }
-        reply
+        Ok(reply)
+    }
+
+    fn ask(
+        &mut self,
+        set_up: Option<&Held>,
+        program: &Program,
+        timeout: Duration,
+        task: Task,
+    ) -> Result<Reply, Failure> {
+        let request = self.request(program, timeout, task)?;
+        self.send(set_up, &request, &mut |_| ())
     }
 
     pub fn compile_source(
@@ -113,13 +134,14 @@ impl<'a> Lease<'a> {
         let artifact = self.sandbox.compile(interpreter, Variant::Plain).or_fault(Fault::BuildFailed)?;
         let code = Loadable { artifact, variant: Variant::Plain, bundle: None, project: Default::default() };
         let task = Task::CompileSource { path: path.to_owned(), source: source.to_vec() };
-        expect_reply!(self.send(&Request { code, timeout, task, traces: false }, &mut |_| ())?, CompiledSource)
+        expect_reply!(self.send(None, &Request { code, timeout, task, traces: false }, &mut |_| ())?, CompiledSource)
     }
 
-    fn score_until_failure(&mut self, call: Call, seeds: &[u32], clock: ClockSetting) -> Scoring {
+    /// Each seed in a fresh instance.
+    fn score_from_nothing(&mut self, call: Call, seeds: &[u32], clock: Clock) -> Scoring {
         let task = Task::Score { entry: call.entry.clone(), seeds: seeds.to_vec(), clock };
         let mut failure =
-            match self.ask(call.program, call.timeout, task).and_then(|reply| expect_reply!(reply, Scored)) {
+            match self.ask(None, call.program, call.timeout, task).and_then(|reply| expect_reply!(reply, Scored)) {
                 Ok(scoring) => return scoring,
                 Err(failure) => failure,
             };
@@ -127,68 +149,130 @@ impl<'a> Lease<'a> {
         // The worker took the results of the seeds before this one with it.
         let before = &seeds[..seeds.iter().position(|&own| own == seed).unwrap_or(0)];
         let mut scoring =
-            if before.is_empty() { Scoring::default() } else { self.score_until_failure(call, before, clock) };
+            if before.is_empty() { Scoring::default() } else { self.score_from_nothing(call, before, clock) };
         scoring.results.failures.push(failure);
         scoring
     }
 
-    /// Where a task that timed out spends its time.
+    fn score_after_set_up(&mut self, call: Call, seeds: &[u32], clock: Clock, set_up: &Held) -> Scoring {
+        let mut probes = BTreeSet::new();
+        let mut results = SeedResults::until_failure(seeds, |seed| {
+            clock_check::checked(seed, clock, |clock| {
+                let (run, looked_for) = self.run_seed(call, seed, clock, set_up).map_err(|failure| failure.at(seed))?;
+                probes.extend(looked_for);
+                Ok(run)
+            })
+        });
+        self.sandbox.secrets.mask_results(&mut results);
+        Scoring { results, probes, ..Scoring::default() }
+    }
+
+    fn run_seed(
+        &mut self,
+        call: Call,
+        seed: u32,
+        clock: Clock,
+        usual: &Held,
+    ) -> Result<(SeedRun, BTreeSet<Probe>), Failure> {
+        let (set_up_clock, set_up) = match (clock, usual.shared()) {
+            (Clock::Fast { .. }, Some(shared)) if shared.clock_reads > 0 => {
+                let fast = Clock::Fast { reads: shared.clock_reads };
+                (fast, self.set_up(call.program, Some(call.entry), fast, call.timeout))
+            }
+            _ => (clock, Some(usual.clone())),
+        };
+        set_up.as_ref().map(Held::get).transpose()?;
+        let task = Task::Seed { entry: call.entry.clone(), seed, clock, set_up_clock };
+        expect_reply!(self.ask(set_up.as_ref(), call.program, call.timeout, task)?, Seeded)
+    }
+
+    /// Says more of a failure of `task`: where modules were looked for, or where a timeout spends its time.
+    fn explain(&mut self, failure: &mut Failure, program: &Program, timeout: Duration, task: Task) {
+        let guest = self.sandbox.guest(program.hash);
+        if let Some(searched) = &guest.searched {
+            failure.output = failure.output.replace(NOT_FOUND, searched);
+        }
+        if failure.fault == Fault::TimedOut && (guest.bundle.is_some() || matches!(task, Task::Score { .. })) {
+            failure.backtrace = self.backtrace(program, timeout, task).unwrap_or_default();
+        }
+    }
+
     fn backtrace(&mut self, program: &Program, timeout: Duration, task: Task) -> Option<String> {
         let code = self.loadable(program, true).ok()?;
         let timeout = timeout.min(if code.bundle.is_some() { INTERPRETER_RERUN } else { BACKTRACE_RERUN });
-        match self.send(&Request { code, timeout, task, traces: true }, &mut |_| ()) {
-            Ok(reply) => Some(expect_reply!(reply, Scored).ok()?.results.failures.pop()?.backtrace),
+        let reply = self.send(None, &Request { code, timeout, task, traces: true }, &mut |_| ());
+        match reply.and_then(|reply| expect_reply!(reply, Scored)) {
+            Ok(mut scoring) => Some(scoring.results.failures.pop()?.backtrace),
             Err(failure) => Some(failure.backtrace),
         }
     }
 
-    /// Adds an interpreter's own lines to a timeout.
-    fn ask_with_backtrace(&mut self, program: &Program, timeout: Duration, task: Task) -> Result<Reply, Failure> {
-        self.ask(program, timeout, task.clone()).map_err(|mut failure| {
-            if failure.fault == Fault::TimedOut && self.sandbox.guest(program.hash).bundle.is_some() {
-                failure.backtrace = self.backtrace(program, timeout, task).unwrap_or_default();
-            }
-            failure
-        })
+    fn ask_for_declarations(
+        &mut self,
+        program: &Program,
+        timeout: Duration,
+    ) -> Result<(Vec<Declaration>, BTreeSet<Probe>), Failure> {
+        let set_up = self.set_up(program, None, Clock::Usual, timeout);
+        set_up.as_ref().map(Held::get).transpose()?;
+        expect_reply!(self.ask(set_up.as_ref(), program, timeout, Task::Declare)?, Declared)
     }
 }
 
 impl Worker for Lease<'_> {
     fn declare(&mut self, program: &Program, timeout: Duration) -> Result<Vec<Declaration>, Failure> {
-        expect_reply!(self.ask_with_backtrace(program, timeout, Task::Declare)?, Declared)
+        let mut declared = self.sandbox.declarations(program, timeout, || self.ask_for_declarations(program, timeout));
+        if let Err(failure) = &mut declared {
+            self.explain(failure, program, timeout, Task::Declare);
+        }
+        declared
     }
 
     fn score(&mut self, call: Call, seeds: &[u32], clock: ClockSetting) -> Scoring {
-        let mut scoring = self.score_until_failure(call, seeds, clock);
-        if let Some(Failure { fault: Fault::TimedOut, seed: Some(seed), backtrace, .. }) =
-            scoring.results.failures.first_mut()
-        {
-            let task = Task::Score { entry: call.entry.clone(), seeds: vec![*seed], clock };
-            *backtrace = self.backtrace(call.program, call.timeout, task).unwrap_or_default();
+        let clock = Clock::from(clock);
+        self.last_set_up = self.set_up(call.program, Some(call.entry), clock, call.timeout);
+        let set_up = self.last_set_up.clone();
+        let mut scoring = match set_up.as_ref().map(|held| (held, held.get())) {
+            Some((held, Ok(SetUp::Shared(_)))) => self.score_after_set_up(call, seeds, clock, held),
+            Some((_, Err(failure))) => {
+                Scoring { results: SeedResults::failed(failure.at(seeds[0])), ..Scoring::default() }
+            }
+            Some((_, Ok(SetUp::Repeated(Some(why))))) => {
+                self.sandbox.note_repeated(call.entry, why);
+                self.score_from_nothing(call, seeds, clock)
+            }
+            _ => self.score_from_nothing(call, seeds, clock),
+        };
+        if let Some(failure) = scoring.results.failures.first_mut() {
+            let task = Task::Score { entry: call.entry.clone(), seeds: Vec::from_iter(failure.seed), clock };
+            self.explain(failure, call.program, call.timeout, task);
         }
         scoring
     }
 
     fn count(&mut self, call: Call) -> Result<Counts, Failure> {
         let task = Task::Count { entry: call.entry.clone() };
-        let usage = expect_reply!(self.ask_with_backtrace(call.program, call.timeout, task)?, Counted)?;
-        let compiler = component::compiler_of(&self.sandbox.guest(call.program.hash).code.bytes);
+        let reply = self.ask(None, call.program, call.timeout, task.clone());
+        let usage = reply.and_then(|reply| expect_reply!(reply, Counted)).map_err(|mut failure| {
+            self.explain(&mut failure, call.program, call.timeout, task);
+            failure
+        })?;
+        let compiler = self.sandbox.guest(call.program.hash).code.compiler();
         Ok(Counts { fuel: usage.fuel, peak_memory: usage.peak_memory, fuel_model: FUEL_MODEL.to_owned(), compiler })
     }
 
     fn time(&mut self, call: Call, instance: KeptInstance, pace: Pace) -> Result<Batch, Failure> {
         let task = Task::Time { entry: call.entry.clone(), instance, pace };
-        expect_reply!(self.ask(call.program, call.timeout, task)?, Timed)
+        expect_reply!(self.ask(None, call.program, call.timeout, task)?, Timed)
     }
 
     fn replay(&mut self, call: Call, how: Replaying, on_output: &mut dyn FnMut(&[u8])) -> Replayed {
-        let task = Task::Replay { entry: call.entry.clone(), how };
-        let replayed = self.loadable(call.program, how.profiles || how.clock == ClockSetting::Work).and_then(|code| {
-            expect_reply!(
-                self.send(&Request { code, timeout: call.timeout, task, traces: false }, on_output)?,
-                Replayed
-            )
-        });
+        // It takes the same steps as a run, but aloud.
+        let set_up = how.seed.and_then(|_| self.set_up(call.program, Some(call.entry), how.clock.into(), call.timeout));
+        let shares_set_up = set_up.is_some_and(|held| held.shared().is_some());
+        let task = Task::Replay { entry: call.entry.clone(), how, shares_set_up };
+        let replayed = self
+            .request(call.program, call.timeout, task)
+            .and_then(|request| expect_reply!(self.send(None, &request, on_output)?, Replayed));
         replayed.unwrap_or_else(|failure| Replayed { results: SeedResults::failed(failure), profile: None })
     }
 }

@@ -3,15 +3,19 @@
 //! Guests run in worker processes, one per core. A timeout ends the process, so scored and timed
 //! code needs no interruption checks, which would slow tight loops by up to 1.8 times.
 
+mod clock_check;
 pub mod component;
 mod engine;
 mod guest;
 mod lease;
+pub mod memory_access;
 mod process;
 mod protocol;
+mod set_up;
+mod unpacking;
 pub mod worker;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash as _, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -19,22 +23,24 @@ use std::time::Duration;
 
 use anyhow::Result;
 use blake3::Hash;
-use pybench_core::model::{BackendKind, Failure, fingerprint};
+use pybench_core::model::{BackendKind, Declaration, Entry, Failure, fingerprint};
 use wasmtime::Engine;
 
 use self::engine::Variant;
-pub use self::guest::{Bundle, Code, Contents, Guest};
+pub use self::guest::{Bundle, Code, Guest, NUMPY_VERSION, OPENING_IMPORTS};
 use self::lease::Lease;
 use self::process::WorkerProcess;
-pub use self::protocol::CompiledSource;
-use super::{Backend, Capabilities, Program, Worker};
+pub use self::protocol::{CompiledSource, Imports};
+use self::set_up::SetUps;
+use self::unpacking::Unpacked;
+use super::{Backend, Capabilities, Probe, Program, Worker};
+use crate::Observer;
 use crate::cache::{Cache, Shelf};
-use crate::config::{Grants, Secrets};
-use crate::platform::Stamp;
-use crate::{Observer, files};
+use crate::config::{Config, Grants, Secrets};
+use crate::inputs::Inputs;
 
 /// A component this large takes about a second to compile, which is worth a word.
-const SLOW_TO_COMPILE: usize = 1 << 20;
+const SLOW_TO_COMPILE: u64 = 1 << 20;
 
 /// The path of some compiled code. Whoever holds the lock is making it.
 type Artifact = Arc<Mutex<Option<PathBuf>>>;
@@ -50,28 +56,37 @@ pub struct Sandbox {
     compilers: [OnceLock<Engine>; 3],
     guests: Mutex<HashMap<Hash, Arc<Guest>>>,
     artifacts: Mutex<HashMap<Hash, Artifact>>,
-    /// Where each guest's bundle was unpacked.
-    bundles: Mutex<HashMap<Hash, PathBuf>>,
-    /// Where the contents at an address were written, so that bundles that share them share the file.
-    unpacked: Mutex<HashMap<usize, (Contents, PathBuf)>>,
+    unpacked: Mutex<Unpacked>,
     idle: Mutex<Vec<WorkerProcess>>,
+    set_ups: Mutex<SetUps>,
+    repeated: Mutex<BTreeSet<String>>,
+    /// The granted folders as they stood before any set-up.
+    inputs: OnceLock<Inputs>,
+    own_files: Vec<PathBuf>,
+    reuses_results: bool,
+    identity: OnceLock<Hash>,
 }
 
 impl Sandbox {
-    pub fn new(cache: Arc<Cache>, grants: Grants, executable: PathBuf, observer: Arc<dyn Observer>) -> Self {
-        let (compilers, guests, artifacts, bundles, unpacked, idle) = Default::default();
+    pub fn new(cache: Arc<Cache>, config: &Config, observer: Arc<dyn Observer>) -> Self {
+        let (compilers, guests, artifacts, unpacked, idle, set_ups, repeated, inputs, identity) = Default::default();
         Self {
             cache,
             observer,
-            secrets: grants.secrets(),
-            grants,
-            executable,
+            grants: config.grants.clone(),
+            secrets: config.grants.secrets(),
+            executable: config.environment.executable.clone(),
             compilers,
             guests,
             artifacts,
-            bundles,
             unpacked,
             idle,
+            set_ups,
+            repeated,
+            inputs,
+            own_files: config.own_files(),
+            reuses_results: config.reuses_results,
+            identity,
         }
     }
 
@@ -81,9 +96,9 @@ impl Sandbox {
     }
 
     pub fn adopt(self: &Arc<Self>, guest: Guest, project: &Path) -> Program {
-        let hash = guest.hash;
+        let (hash, numpy) = (guest.hash, guest.numpy.clone());
         self.guests.lock().unwrap().insert(hash, Arc::new(guest));
-        Program { backend: self.clone(), hash, project: project.into() }
+        Program { backend: self.clone(), hash, project: project.into(), numpy }
     }
 
     /// Has the Python interpreter compile a source.
@@ -95,6 +110,50 @@ impl Sandbox {
         timeout: Duration,
     ) -> Result<CompiledSource, Failure> {
         Lease::new(self).compile_source(interpreter, path, source, timeout)
+    }
+
+    /// Ends the templates, if what they may have read has changed since.
+    pub fn forget_stale_set_ups(&self) {
+        if self.inputs.get().is_some_and(|inputs| inputs.change().is_some()) {
+            *self.set_ups.lock().unwrap() = SetUps::default();
+        }
+    }
+
+    /// Whose set-up was repeated for each seed, and why.
+    pub fn repeated_set_ups(&self) -> Vec<String> {
+        self.repeated.lock().unwrap().iter().cloned().collect()
+    }
+
+    fn note_repeated(&self, entry: &Entry, why: &str) {
+        if let Entry::Suite { function, .. } = entry {
+            let remark = format!("{function} is set up anew for each seed, because {why}");
+            self.repeated.lock().unwrap().insert(self.secrets.mask_text(&remark));
+        }
+    }
+
+    fn inputs(&self) -> &Inputs {
+        self.inputs.get_or_init(|| Inputs::watch(&self.grants.mounts, self.own_files.clone()))
+    }
+
+    /// An interpreter has to import a file to tell what it defines, so that is cached.
+    fn declarations(
+        &self,
+        program: &Program,
+        timeout: Duration,
+        ask: impl FnOnce() -> Result<(Vec<Declaration>, BTreeSet<Probe>), Failure>,
+    ) -> Result<Vec<Declaration>, Failure> {
+        let is_cached = self.reuses_results && self.guest(program.hash).bundle.is_some();
+        let identity = is_cached.then(|| self.identity().ok()).flatten();
+        let key = identity.map(|identity| fingerprint(&(identity, program.hash, timeout, self.inputs().stamp())));
+        let known = key.and_then(|key| self.cache.get_value::<(Vec<Declaration>, BTreeSet<Probe>)>(key));
+        match known.filter(|(_, probes)| probes.iter().all(|probe| probe.withheld(&program.project).is_none())) {
+            Some((declarations, _)) => Ok(declarations),
+            None => {
+                let declared = ask()?;
+                key.filter(|_| self.inputs().change().is_none()).inspect(|&key| self.cache.put_value(key, &declared));
+                Ok(declared.0)
+            }
+        }
     }
 
     fn guest(&self, program: Hash) -> Arc<Guest> {
@@ -118,7 +177,7 @@ impl Sandbox {
 
     /// The path of the compiled code, compiling it if need be.
     fn compile(&self, code: &Code, variant: Variant) -> Result<PathBuf> {
-        let key = fingerprint(&(code.hash, self.engine_hash(variant)));
+        let key = fingerprint(&(code.contents.hash, self.engine_hash(variant)));
         let shared = self.artifacts.lock().unwrap().entry(key).or_default().clone();
         let mut artifact = shared.lock().unwrap();
         // Another process may have trimmed the cache since.
@@ -128,37 +187,22 @@ impl Sandbox {
         let path = match self.cache.verified_path(Shelf::Compiled, key) {
             Some(path) => path,
             None => {
-                if code.bytes.len() > SLOW_TO_COMPILE {
+                if code.contents.length > SLOW_TO_COMPILE {
                     self.observer.status("compiling a large component to native code, once");
                 }
-                self.cache.put(Shelf::Compiled, key, &engine::compile(self.compiler(variant), &code.bytes)?)?
+                self.cache.put(
+                    Shelf::Compiled,
+                    key,
+                    &engine::compile(self.compiler(variant), &code.contents.read()?)?,
+                )?
             }
         };
         Ok(artifact.insert(path).clone())
     }
 
     fn unpack(&self, guest: &Guest) -> Result<Option<PathBuf>> {
-        let Some(bundle) = &guest.bundle else { return Ok(None) };
-        let mut bundles = self.bundles.lock().unwrap();
-        if let Some(folder) = bundles.get(&guest.hash) {
-            return Ok(Some(folder.clone()));
-        }
-        let mut unpacked = self.unpacked.lock().unwrap();
-        let folder = self.cache.scratch.fill_folder(|folder| {
-            for (name, bytes) in bundle {
-                let path = files::inside(folder, name)?;
-                let link = |twin: &PathBuf| {
-                    std::fs::create_dir_all(files::folder_of(&path)).and_then(|()| std::fs::hard_link(twin, &path))
-                };
-                if unpacked.get(&bytes.as_ptr().addr()).is_none_or(|(_, twin)| link(twin).is_err()) {
-                    files::write_tree(folder, [(name.as_str(), &bytes[..])])?;
-                    unpacked.insert(bytes.as_ptr().addr(), (bytes.clone(), path));
-                }
-            }
-            Ok(())
-        })?;
-        bundles.insert(guest.hash, folder.clone());
-        Ok(Some(folder))
+        let unpack = |bundle| self.unpacked.lock().unwrap().manifest(guest.hash, bundle, &self.cache.scratch);
+        guest.bundle.as_ref().map(unpack).transpose()
     }
 }
 
@@ -168,20 +212,22 @@ impl Backend for Sandbox {
     }
 
     fn identity(&self) -> Result<Hash> {
+        if let Some(&identity) = self.identity.get() {
+            return Ok(identity);
+        }
         // Two builds of one version may differ, so the executable stands for the host's behaviour.
-        let file = std::fs::File::open(&self.executable)?;
-        let hash_it = || Ok(blake3::Hasher::new().update_reader(&file)?.finalize().as_bytes().to_vec());
-        let build = self.cache.get_or_make(Shelf::Built, fingerprint(&Stamp::of(&file.metadata()?)), hash_it)?;
+        let build = self.cache.hash_of_file(&self.executable)?;
         let Grants { mounts, passed_on, .. } = &self.grants;
         let places: Vec<_> = mounts.iter().map(|mount| (&mount.place, &mount.aliases)).collect();
-        Ok(fingerprint(&(build, self.engine_hash(Variant::Inlined), self.grants.identity(), places, passed_on)))
+        let parts = (build, self.engine_hash(Variant::Inlined), self.grants.identity(), places, passed_on);
+        Ok(*self.identity.get_or_init(|| fingerprint(&parts)))
     }
 
     fn worker(&self) -> Box<dyn Worker + '_> {
         Box::new(Lease::new(self))
     }
 
-    fn pack(&self, program: &Program) -> Vec<u8> {
+    fn pack(&self, program: &Program) -> Result<Vec<u8>> {
         component::pack(&self.guest(program.hash), None, None)
     }
 }

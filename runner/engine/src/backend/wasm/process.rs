@@ -2,15 +2,15 @@
 
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use pybench_core::model::{Failure, Fault};
 
-use super::protocol::{self, Greeting, LastSlots, Reply, Request};
+use super::protocol::{self, LastSlots, Reply, Request};
 use super::worker;
 use crate::config::Grants;
-use crate::platform::{self, Socket};
+use crate::platform::{self, Socket, forking};
 
 /// A wait is counted in these, so that one during which pybench was suspended counts as short.
 const WAIT: Duration = Duration::from_millis(250);
@@ -20,7 +20,8 @@ const LOADING_TIME: Duration = Duration::from_secs(3);
 const SENDING_TIME: Duration = Duration::from_secs(60);
 
 pub struct WorkerProcess {
-    child: Child,
+    /// `None` for a copy of a template, which ends when its socket is closed.
+    child: Option<Child>,
     requests: Socket,
     replies: BufReader<Replies>,
     last_slots: LastSlots,
@@ -44,6 +45,10 @@ impl Read for Replies {
     }
 }
 
+pub fn cannot_start(error: io::Error) -> Failure {
+    Failure::new(Fault::System, format!("cannot start a worker process: {error}. Is `ulimit -u` too low for --jobs?"))
+}
+
 impl WorkerProcess {
     pub fn spawn(executable: &Path, grants: &Grants) -> io::Result<Self> {
         // On one socket, each end would wake whenever the other had read.
@@ -57,9 +62,25 @@ impl WorkerProcess {
             .stdout(platform::as_stream(workers_output))
             .spawn()?;
         let replies = BufReader::new(Replies { socket, patience: LOADING_TIME });
-        let process = Self { child, requests, replies, last_slots: LastSlots::default() };
-        protocol::send(&process.requests, &Greeting { parent: std::process::id(), grants: grants.clone() })?;
+        let process = Self { child: Some(child), requests, replies, last_slots: LastSlots::default() };
+        protocol::send(&process.requests, grants)?;
         Ok(process)
+    }
+
+    /// Asks a template for a copy of itself.
+    pub fn fork(&mut self) -> io::Result<Self> {
+        let (socket, copys_end) = Socket::pair()?;
+        socket.set_read_timeout(Some(WAIT))?;
+        socket.set_write_timeout(Some(SENDING_TIME))?;
+        forking::send_socket(&self.requests, copys_end)?;
+        let (requests, replies) = (socket.try_clone()?, BufReader::new(Replies { socket, patience: LOADING_TIME }));
+        Ok(Self { child: None, requests, replies, last_slots: LastSlots::default() })
+    }
+
+    fn kill(&mut self) -> Option<ExitStatus> {
+        let child = self.child.as_mut()?;
+        _ = child.kill();
+        child.wait().ok()
     }
 
     pub fn request(&mut self, request: &Request, on_output: &mut dyn FnMut(&[u8])) -> Result<Reply, Failure> {
@@ -77,8 +98,7 @@ impl WorkerProcess {
             }
         });
         exchange.map_err(|error| {
-            _ = self.child.kill();
-            let ending = self.child.wait().map_or(error.to_string(), |status| status.to_string());
+            let ending = self.kill().map_or(error.to_string(), |status| status.to_string());
             let cause = match error.kind() {
                 ErrorKind::TimedOut => "the worker process gave no sign of life for longer than --timeout".to_owned(),
                 _ => format!("the worker process ended ({ending}); the machine may be out of memory, or of processes (`ulimit -u`)"),
@@ -90,7 +110,6 @@ impl WorkerProcess {
 
 impl Drop for WorkerProcess {
     fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+        self.kill();
     }
 }

@@ -1,5 +1,6 @@
 //! What passes through the pipes between pybench and its workers.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -8,35 +9,102 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use wasmtime::component::{ComponentType, Lift};
 
-use pybench_core::model::{Declaration, Entry, Failure, Slot};
+use pybench_core::model::{Declaration, Entry, Failure, Rows, Slot};
 use pybench_core::settings::ClockSetting;
 
 use super::engine::Variant;
-use crate::backend::{Batch, KeptInstance, Pace, Replayed, Replaying, Scoring};
-use crate::config::Grants;
+use crate::backend::{Batch, KeptInstance, Pace, Probe, Replayed, Replaying, Scoring};
 use crate::files::any_path;
-
-/// What a worker is told first.
-#[derive(Serialize, Deserialize)]
-pub struct Greeting {
-    pub parent: u32,
-    pub grants: Grants,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct CompiledSource {
     /// Empty if the source has a syntax error, which importing it reports.
     pub bytecode: Vec<u8>,
-    pub imports: Vec<Import>,
+    pub imports: Imports,
 }
 
-/// A module that a source may import.
+/// As `compiled` in python.wit has them.
 #[derive(Serialize, Deserialize)]
+pub struct Imports {
+    pub all: Vec<Import>,
+    pub opening: Vec<String>,
+    pub is_inert: bool,
+}
+
+#[derive(Serialize, Deserialize, ComponentType, Lift)]
+#[component(record)]
 pub struct Import {
-    /// Dotted; a relative one has its leading dots.
     pub name: String,
+    #[component(name = "is-standard")]
     pub is_standard: bool,
+    #[component(name = "is-certain")]
+    pub is_certain: bool,
+}
+
+/// How an instance's clock moves.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Clock {
+    Usual,
+    /// Shows whether a result depends on the clock, which a run on the usual one read this often.
+    Fast {
+        reads: u64,
+    },
+    Work,
+}
+
+impl From<ClockSetting> for Clock {
+    fn from(setting: ClockSetting) -> Self {
+        if setting == ClockSetting::Work { Self::Work } else { Self::Usual }
+    }
+}
+
+/// What one seed's instance gave.
+#[derive(Serialize, Deserialize)]
+pub struct SeedRun {
+    pub rows: Rows,
+    pub clock_reads: u64,
+}
+
+/// What to do about the memory that importing installed packages leaves.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Image {
+    Restore(OsString),
+    Save,
+    Neither,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SetUpReport {
+    /// Why it cannot be shared.
+    pub draw: Option<String>,
+    pub clock_reads: u64,
+    pub memory_bytes: u64,
+    /// From now on the worker takes only sockets, and serves each with a copy of itself.
+    pub is_template: bool,
+    pub image: Option<Vec<u8>>,
+}
+
+/// Where the files of a bundle are.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Manifest {
+    pub files: Vec<OsString>,
+    pub extents: BTreeMap<String, Extent>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Extent {
+    /// A position among the manifest's files.
+    pub file: usize,
+    pub offset: u64,
+    pub length: u64,
+}
+
+impl Manifest {
+    pub fn has_opening_imports(&self) -> bool {
+        self.extents.contains_key(super::OPENING_IMPORTS)
+    }
 }
 
 /// What one iteration used.
@@ -52,6 +120,7 @@ pub struct Loadable {
     #[serde(with = "any_path")]
     pub artifact: PathBuf,
     pub variant: Variant,
+    /// The path of its manifest.
     pub bundle: Option<OsString>,
     #[serde(with = "any_path")]
     pub project: PathBuf,
@@ -69,11 +138,51 @@ pub struct Request {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Task {
     Declare,
-    Score { entry: Entry, seeds: Vec<u32>, clock: ClockSetting },
-    Count { entry: Entry },
-    Time { entry: Entry, instance: KeptInstance, pace: Pace },
-    Replay { entry: Entry, how: Replaying },
-    CompileSource { path: String, source: Vec<u8> },
+    /// Each seed in a fresh instance.
+    Score {
+        entry: Entry,
+        seeds: Vec<u32>,
+        clock: Clock,
+    },
+    SetUp {
+        input_of: Option<Entry>,
+        clock: Clock,
+        image: Image,
+    },
+    /// One seed, after as much of the shared set-up as this worker has not done.
+    Seed {
+        entry: Entry,
+        seed: u32,
+        clock: Clock,
+        set_up_clock: Clock,
+    },
+    Count {
+        entry: Entry,
+    },
+    Time {
+        entry: Entry,
+        instance: KeptInstance,
+        pace: Pace,
+    },
+    Replay {
+        entry: Entry,
+        how: Replaying,
+        shares_set_up: bool,
+    },
+    CompileSource {
+        path: String,
+        source: Vec<u8>,
+    },
+}
+
+impl Task {
+    pub fn is_metered(&self) -> bool {
+        match self {
+            Self::Score { clock, .. } | Self::SetUp { clock, .. } | Self::Seed { clock, .. } => *clock == Clock::Work,
+            Self::Replay { how, .. } => how.profiles || how.clock == ClockSetting::Work,
+            task => matches!(task, Self::Count { .. }),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,7 +191,9 @@ pub enum Reply {
     Alive,
     /// Live output, with the real reply still to come.
     Output(Vec<u8>),
-    Declared(Vec<Declaration>),
+    Declared((Vec<Declaration>, BTreeSet<Probe>)),
+    SetUp(SetUpReport),
+    Seeded((SeedRun, BTreeSet<Probe>)),
     Scored(Scoring),
     Counted(Usage),
     Timed(Batch),

@@ -62,7 +62,7 @@ impl Order {
         let runnables = jobs.names().map(|name| (name, &runnables[name])).collect_vec();
         for program in runnables.iter().map(|(_, runnable)| &runnable.program).unique_by(|program| program.hash) {
             let path = folder.join(program.hash.to_string());
-            files::replace(&path, &program.backend.pack(program), Durability::Synced)?;
+            files::replace(&path, &program.backend.pack(program)?, Durability::Synced)?;
         }
         let entry = |(name, runnable): (&String, &Runnable)| {
             (

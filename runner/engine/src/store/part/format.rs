@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Error, Result};
 use pybench_core::model::{
-    BackendKind, Cost, Failure, Fault, Filter, Home, Identity, Kind, Point, Problem, Results, Rows, SeedResults, Slot,
-    Timing, depends_on_clock,
+    BackendKind, Cost, Failure, Fault, Filter, Home, Identity, Kind, NumPy, Point, Problem, Results, Rows, SeedResults,
+    Slot, Timing, depends_on_clock,
 };
 use pybench_core::plan::{Held, Hold, Partition, Plan, Reseeding, Scope, ScoredTrial, TimedTrial};
 use pybench_core::settings::{Assignment, Better, MetricRule, Settings};
@@ -93,6 +93,8 @@ pub struct SpecFile {
     pub component: String,
     #[serde(default)]
     backend: BackendKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    numpy: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -224,6 +226,7 @@ impl PlannedFile {
             metrics: metrics.collect(),
             component: home.program,
             backend: home.backend,
+            numpy: home.numpy.map(|numpy| numpy.version),
         };
         let hold = hold.map(|hold| match hold {
             Hold::Skipped => HoldFile::Skipped,
@@ -234,7 +237,7 @@ impl PlannedFile {
 
     fn add_to(self, plan: &mut Plan) -> Result<()> {
         let Self {
-            spec: SpecFile { name, kind, settings: values, point, origin, label, metrics, component, backend },
+            spec: SpecFile { name, kind, settings: values, point, origin, label, metrics, component, backend, numpy },
             seeds,
             hold,
         } = self;
@@ -247,7 +250,12 @@ impl PlannedFile {
         let id = Identity {
             name,
             point,
-            home: Some(Home { path: origin.into(), program: component, backend }),
+            home: Some(Home {
+                path: origin.into(),
+                program: component,
+                backend,
+                numpy: numpy.map(|version| NumPy { version, installed: None }),
+            }),
             label: label.into(),
         };
         let mut settings = Settings::default_of(kind);

@@ -1,120 +1,108 @@
-//! Follows a file's imports, and bundles those modules with their packages' data and nothing else.
+//! Follows imports, and collects those modules with their packages' data and nothing else.
+//!
+//! One collector takes the project's side, and another the installed packages. Each leaves the other's names alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use itertools::Itertools;
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::metadata::{Distribution, normalised};
+use super::bytecode::{self, Compiled};
 use super::private::Privacy;
 use super::search::{Root, SearchPath, has_extension, is_extension, package_files};
-use crate::backend::wasm::{Bundle, Code, CompiledSource, Guest};
-use crate::cache::Shelf;
+use crate::backend::wasm::{Bundle, Code};
+use crate::contents::Archive;
+use crate::platform::Stamp;
 use crate::toolchain::Builder;
-use pybench_core::model::fingerprint;
-use pybench_core::settings::DEFAULT_TIMEOUT;
 
 /// A package with more extension modules than this is native through and through. With fewer, they
 /// may be optional speed-ups.
 const MOST_OPTIONAL_EXTENSIONS: usize = 3;
 const METADATA_READERS: [&str; 2] = ["importlib.metadata", "importlib_metadata"];
-/// No distribution or group of entry points has a longer name.
-const LONGEST_QUOTED: usize = 100;
-const BYTECODE_ENDING: &str = "cpython-314.pyc";
 
-struct Module {
+/// An absolute dotted name that something imports. Its end may be an attribute, or `*`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Wanted {
+    pub name: String,
+    pub is_standard: bool,
+    /// The project names it, or a chain of imports that cannot be left out leads to it.
+    pub is_certain: bool,
+}
+
+impl Wanted {
+    pub fn top(&self) -> &str {
+        top_of(&self.name)
+    }
+}
+
+pub enum Side {
+    Project,
+    /// The project has modules of these names.
+    Installed {
+        hidden: BTreeSet<String>,
+    },
+}
+
+pub struct Module {
     /// Dotted; a package's is that of its `__init__`.
+    pub name: String,
+    pub compiled: Arc<Compiled>,
+}
+
+struct Pending {
     name: String,
     /// In the bundle.
     path: String,
+    is_certain: bool,
 }
 
-struct Collector<'a> {
-    builder: &'a Builder,
-    bundle: Bundle,
-    /// Modules whose imports are still to be followed.
-    pending: Vec<Module>,
-    followed: BTreeSet<String>,
+/// Where a name led, on the project's side.
+#[derive(Default)]
+pub struct Destination {
+    /// The project's modules along it, by their paths in the bundle.
+    pub modules: Vec<String>,
+    /// As much of it as names an installed module.
+    pub installed: Option<String>,
+}
+
+pub struct Collector<'a> {
+    pub builder: &'a Builder,
+    pub search: &'a SearchPath<'a>,
+    interpreter: &'a Code,
+    side: Side,
+    pub bundle: Bundle,
+    /// By their paths in the bundle.
+    pub modules: BTreeMap<String, Module>,
+    pub destinations: HashMap<String, Destination>,
+    /// What is, or may be, on the other side.
+    pub passed_on: BTreeSet<Wanted>,
+    pub native: BTreeSet<String>,
+    pub top_modules: BTreeSet<String>,
+    /// By their positions in the search.
+    pub search_entries: BTreeMap<usize, String>,
+    pub uses_metadata: bool,
+    pub uses_numpy: bool,
+    pub hides_standard_module: bool,
+    pub privacy: Privacy<'a>,
+    /// The installed packages, each with the paths of its files in the bundle.
+    pub archives: Vec<(Archive, Vec<String>)>,
+    /// The installed files and folders that all this follows from.
+    pub watched: BTreeMap<PathBuf, Option<Stamp>>,
+    pending: Vec<Pending>,
+    seen: HashSet<Wanted>,
+    followed: HashSet<(String, bool)>,
     packages: BTreeMap<PathBuf, bool>,
-    native: BTreeSet<String>,
-    uses_metadata: bool,
-    top_modules: BTreeSet<String>,
-    /// Short pieces of the followed sources between quotes, and the sources that they are from.
-    quoted: BTreeSet<String>,
-    read_for_quotes: BTreeSet<String>,
-    privacy: Privacy<'a>,
-    project_paths: BTreeMap<usize, String>,
-    site_paths: BTreeMap<usize, String>,
-    project_modules: BTreeSet<String>,
 }
 
-pub fn guest(builder: &Builder, interpreter: Arc<Code>, main: &Path) -> Result<Guest> {
-    let search = SearchPath::new(builder, main);
-    let (mut collector, root) = (Collector::new(builder), search.first());
-    let name = root.module_name(main);
-    collector.project_paths.insert(0, root.search_entry());
-    collector.import(&search, &name, true)?;
-    // Its file's name need not be a module's.
-    collector.follow(root, main)?;
-    let (main_path, mut main_bytecode) = (root.bundle_path(main), Vec::new());
-    while !collector.pending.is_empty() {
-        let modules = std::mem::take(&mut collector.pending);
-        let sources =
-            modules.iter().map(|module| (guest_path(&module.path), &collector.bundle[&module.path][..])).collect_vec();
-        for (module, CompiledSource { bytecode, imports }) in
-            modules.iter().zip(compile(builder, &interpreter, &sources)?)
-        {
-            for import in imports {
-                if let Some(name) = absolute(&import.name, &module.name) {
-                    collector.import(&search, &name, import.is_standard)?;
-                }
-            }
-            if module.path == main_path {
-                main_bytecode = bytecode.clone();
-            }
-            if !bytecode.is_empty() {
-                collector.bundle.insert(
-                    format!("bytecode{}{BYTECODE_ENDING}", guest_path(&module.path).trim_end_matches("py")),
-                    bytecode.into(),
-                );
-            }
-        }
-        if collector.pending.is_empty() && collector.uses_metadata {
-            collector.add_metadata(&search)?;
-        }
-    }
-    collector.privacy.tell();
-    // A `--dir` may hide the project's files, but not those in the bundle's own folder.
-    let hidden = collector
-        .project_paths
-        .values()
-        .filter(|path| !path.starts_with("/.pybench"))
-        .map(|path| format!("/.pybench/root{path}"));
-    let header = serde_json::json!({
-        "name": name,
-        "file": guest_path(&main_path),
-        "project_paths": collector.project_paths.values().cloned().chain(hidden).collect_vec(),
-        "site_paths": collector.site_paths.values().collect_vec(),
-        "project_modules": collector.project_modules,
-        "native": collector.native,
-    });
-    collector.bundle.insert("main".to_owned(), [header.to_string().as_bytes(), b"\n", &main_bytecode].concat().into());
-    Ok(Guest { searched: Some(search.in_words()), ..Guest::interpreted(interpreter, collector.bundle) })
-}
-
-/// Where the guest sees a file of the bundle.
-pub fn guest_path(bundle_path: &str) -> String {
-    match bundle_path.strip_prefix("root") {
-        Some(rest) => format!("/{}", rest.trim_start_matches('/')),
-        None => format!("/.pybench/{bundle_path}"),
-    }
+pub fn top_of(name: &str) -> &str {
+    name.split_once('.').map_or(name, |(top, _)| top)
 }
 
 /// Resolves the leading dots of an import in the module `within`.
-fn absolute(name: &str, within: &str) -> Option<String> {
+pub fn absolute(name: &str, within: &str) -> Option<String> {
     let rest = name.trim_start_matches('.');
     let parts = within.split('.').collect_vec();
     match name.len() - rest.len() {
@@ -125,134 +113,150 @@ fn absolute(name: &str, within: &str) -> Option<String> {
     }
 }
 
-/// Compiles in the sandbox, and only what the cache lacks.
-fn compile(builder: &Builder, interpreter: &Code, sources: &[(String, &[u8])]) -> Result<Vec<CompiledSource>> {
-    let compile = |(path, source): &(String, &[u8])| {
-        let key = fingerprint(&(interpreter.hash, path, blake3::hash(source)));
-        let compiled = builder.cache.get_or_make(Shelf::Built, key, || {
-            let compiled = builder.sandbox.compile_source(interpreter, path, source, DEFAULT_TIMEOUT);
-            Ok(postcard::to_stdvec(&compiled.map_err(|failure| anyhow!("cannot compile {path}: {}", failure.cause))?)?)
-        })?;
-        Ok(postcard::from_bytes(&compiled)?)
-    };
-    sources.par_iter().map(compile).collect()
-}
-
 impl<'a> Collector<'a> {
-    fn new(builder: &'a Builder) -> Self {
-        let (bundle, pending, followed, packages, native, top_modules, quoted, read_for_quotes) = Default::default();
-        let (project_paths, site_paths, project_modules, uses_metadata) = Default::default();
-        let privacy = Privacy::new(builder);
+    pub fn new(builder: &'a Builder, search: &'a SearchPath<'a>, interpreter: &'a Code, side: Side) -> Self {
+        let (bundle, modules, destinations, passed_on, native, top_modules, search_entries) = Default::default();
+        let (uses_metadata, uses_numpy, hides_standard_module, archives, watched) = Default::default();
+        let (pending, seen, followed, packages) = Default::default();
         Self {
             builder,
+            search,
+            interpreter,
+            side,
             bundle,
+            modules,
+            destinations,
+            passed_on,
+            native,
+            top_modules,
+            search_entries,
+            uses_metadata,
+            uses_numpy,
+            hides_standard_module,
+            privacy: Privacy::new(builder),
+            archives,
+            watched,
             pending,
+            seen,
             followed,
             packages,
-            native,
-            uses_metadata,
-            top_modules,
-            quoted,
-            read_for_quotes,
-            privacy,
-            project_paths,
-            site_paths,
-            project_modules,
         }
     }
 
-    /// Adds each module along a dotted name. Its end may be an attribute, or `*`.
-    fn import(&mut self, search: &SearchPath, name: &str, is_standard: bool) -> Result<()> {
-        let parts = name.split('.').collect_vec();
-        self.uses_metadata |= METADATA_READERS.iter().any(|reader| name.starts_with(reader));
-        for (position, root) in search.roots_of(parts[0], is_standard) {
-            let paths = if root.is_site { &mut self.site_paths } else { &mut self.project_paths };
-            paths.insert(position, root.search_entry());
-            self.top_modules.insert(parts[0].to_owned());
-            self.project_modules.extend((!root.is_site).then(|| parts[0].to_owned()));
-            let mut place = root.folder.clone();
-            for (depth, part) in parts.iter().enumerate() {
-                if *part == "*" {
-                    let modules = place
-                        .read_dir()?
-                        .flatten()
-                        .map(|entry| entry.path())
-                        .filter(|file| file.extension() == Some("py".as_ref()));
-                    modules.sorted().try_for_each(|file| self.follow(root, &file))?;
-                    break;
-                }
-                let Some(folder) = root.step(&place, &parts[..=depth]) else { break };
-                if root.is_above(depth + 1) {
-                    continue;
-                }
-                let file = folder.with_added_extension("py");
-                if folder.join("__init__.py").is_file() {
-                    if !self.add_package(root, &folder)? {
-                        break;
+    /// Compiles what has been reached, and follows its imports to their end.
+    pub fn finish(&mut self) -> Result<()> {
+        while !self.pending.is_empty() {
+            let pending = std::mem::take(&mut self.pending);
+            let sources = pending.iter().map(|module| (&*module.path, &self.bundle[&module.path])).collect_vec();
+            let compiled = bytecode::compile(self.builder, self.interpreter, &sources)?;
+            for (Pending { name, path, is_certain }, compiled) in pending.into_iter().zip(compiled) {
+                for import in &compiled.imports.all {
+                    let Some(imported) = absolute(&import.name, &name) else { continue };
+                    let is_certain = matches!(self.side, Side::Project) || (is_certain && import.is_certain);
+                    let wanted = Wanted { name: imported, is_standard: import.is_standard, is_certain };
+                    if matches!(self.side, Side::Installed { .. }) && wanted.top() != top_of(&name) {
+                        self.passed_on.insert(wanted.clone());
                     }
-                    self.follow(root, &folder.join("__init__.py"))?;
-                } else if file.is_file() {
-                    self.follow(root, &file)?;
-                    break;
-                } else if !folder.is_dir() {
-                    self.native.extend(has_extension(&place, part).then(|| parts[..=depth].join(".")));
-                    break;
+                    self.import(wanted)?;
                 }
-                place = folder;
+                self.bundle.extend(compiled.bytecode.clone().map(|bytecode| (bytecode::path_for(&path), bytecode)));
+                self.modules.insert(path, Module { name, compiled });
             }
         }
         Ok(())
     }
 
-    /// Adds the metadata of what is bundled, and the plugins of each group that a module names in quotes.
-    fn add_metadata(&mut self, search: &SearchPath) -> Result<()> {
-        for path in self.followed.iter().filter(|path| !self.read_for_quotes.contains(*path)) {
-            let source = String::from_utf8_lossy(&self.bundle[path]);
-            self.quoted.extend(source.split(['"', '\'']).filter(|text| text.len() <= LONGEST_QUOTED).map(normalised));
+    /// Adds each module along a dotted name.
+    pub fn import(&mut self, wanted: Wanted) -> Result<()> {
+        if !self.seen.insert(wanted.clone()) {
+            return Ok(());
         }
-        self.read_for_quotes = self.followed.clone();
-        for (position, root) in search.all().filter(|(_, root)| root.is_site) {
-            for distribution in Distribution::all_in(&root.folder) {
-                for plugin in &distribution.plugins {
-                    if self.quoted.contains(&normalised(&plugin.group)) {
-                        self.import(search, &plugin.module, false)?;
-                    }
-                }
-                let [metadata, entry_points] =
-                    ["METADATA", "entry_points.txt"].map(|name| distribution.folder.join(name));
-                if distribution.modules.iter().any(|module| self.top_modules.contains(module)) {
-                    for file in [metadata, entry_points].iter().filter(|file| file.is_file()) {
-                        self.bundle.insert(root.bundle_path(file), self.builder.read_once(file)?);
-                    }
-                } else if self.quoted.contains(&distribution.name) {
-                    self.bundle.insert(root.bundle_path(&metadata), distribution.name_and_version().as_bytes().into());
-                } else {
-                    continue;
-                }
-                self.site_paths.insert(position, root.search_entry());
+        self.uses_metadata |= METADATA_READERS.iter().any(|reader| wanted.name.starts_with(reader));
+        // The interpreter brings its own NumPy, which like a standard module only the project can hide.
+        let (search, top) = (self.search, wanted.top());
+        let is_provided = wanted.is_standard || top == "numpy";
+        let roots = match &self.side {
+            Side::Project => search.roots_of(top, is_provided),
+            Side::Installed { hidden } if is_provided || hidden.contains(top) => Vec::new(),
+            Side::Installed { .. } => search.site_roots_of(top),
+        };
+        self.uses_numpy |= top == "numpy" && wanted.is_certain && roots.is_empty();
+        self.hides_standard_module |= wanted.is_standard && !roots.is_empty();
+        let mut destination = Destination::default();
+        for (position, root) in roots {
+            if root.is_site && matches!(self.side, Side::Project) {
+                let name = destination.installed.insert(root.module_along(&wanted.name)).clone();
+                self.passed_on.insert(Wanted { name, ..wanted.clone() });
+            } else {
+                self.search_entries.insert(position, root.search_entry());
+                self.top_modules.insert(top.to_owned());
+                destination.modules.extend(self.descend(root, &wanted)?);
             }
         }
+        self.destinations.insert(wanted.name, destination);
         Ok(())
     }
 
-    fn add_file(&mut self, root: &Root, file: &Path) -> Result<String> {
+    /// Returns the paths in the bundle of the modules along the name.
+    fn descend(&mut self, root: &Root, wanted: &Wanted) -> Result<Vec<String>> {
+        let (parts, mut place, mut along) = (wanted.name.split('.').collect_vec(), root.folder.clone(), Vec::new());
+        for (depth, part) in parts.iter().enumerate() {
+            self.watch(root, &place);
+            if *part == "*" {
+                let files = place.read_dir()?.flatten().map(|entry| entry.path());
+                for file in files.filter(|file| file.extension() == Some("py".as_ref())).sorted() {
+                    self.follow(root, &file, false)?;
+                }
+                break;
+            }
+            let Some(folder) = root.step(&place, &parts[..=depth]) else { break };
+            if root.is_above(depth + 1) {
+                continue;
+            }
+            let file = folder.with_added_extension("py");
+            if folder.join("__init__.py").is_file() {
+                if !self.add_package(root, &folder)? {
+                    break;
+                }
+                along.push(self.follow(root, &folder.join("__init__.py"), wanted.is_certain)?);
+            } else if file.is_file() {
+                along.push(self.follow(root, &file, wanted.is_certain)?);
+                break;
+            } else if !folder.is_dir() {
+                self.native.extend(has_extension(&place, part).then(|| parts[..=depth].join(".")));
+                break;
+            }
+            place = folder;
+        }
+        Ok(along)
+    }
+
+    fn watch(&mut self, root: &Root, path: &Path) {
+        if root.is_site && !self.watched.contains_key(path) {
+            self.watched.insert(path.to_owned(), Stamp::at(path));
+        }
+    }
+
+    pub fn add_file(&mut self, root: &Root, file: &Path) -> Result<String> {
         let path = root.bundle_path(file);
         if !self.bundle.contains_key(&path) {
+            self.watch(root, file);
             self.bundle.insert(path.clone(), self.builder.read_once(file)?);
         }
         Ok(path)
     }
 
-    fn follow(&mut self, root: &Root, file: &Path) -> Result<()> {
+    /// Returns the module's path in the bundle.
+    pub fn follow(&mut self, root: &Root, file: &Path, is_certain: bool) -> Result<String> {
         if !root.is_site {
             self.privacy.check_module(file, &root.folder)?;
             self.privacy.imported_after_all(file);
         }
-        let path = self.add_file(root, file)?;
-        if self.followed.insert(path.clone()) {
-            self.pending.push(Module { name: root.module_name(file), path });
+        let (path, is_certain) = (self.add_file(root, file)?, is_certain && root.is_site);
+        if !self.followed.contains(&(path.clone(), true)) && self.followed.insert((path.clone(), is_certain)) {
+            self.pending.push(Pending { name: root.module_name(file), path: path.clone(), is_certain });
         }
-        Ok(())
+        Ok(path)
     }
 
     /// Adds a package's sources and data. False if it is native.
@@ -260,6 +264,7 @@ impl<'a> Collector<'a> {
         if let Some(&is_usable) = folder.ancestors().find_map(|package| self.packages.get(package)) {
             return Ok(is_usable);
         }
+        self.watch(root, folder);
         let (extensions, mut contents): (Vec<PathBuf>, Vec<PathBuf>) =
             package_files(folder)?.into_iter().partition(|file| is_extension(file));
         let twin = |file: &PathBuf| file.with_file_name(file.file_prefix().unwrap_or_default()).with_extension("py");
@@ -271,17 +276,29 @@ impl<'a> Collector<'a> {
             return Ok(false);
         }
         self.native.extend(needed.iter().map(|twin| root.module_name(twin)));
-        if !root.is_site {
-            self.privacy.sift(&mut contents, &root.folder)?;
+        if root.is_site {
+            return self.add_installed_files(root, folder, &contents).map(|()| true);
         }
+        self.privacy.sift(&mut contents, &root.folder)?;
         for file in contents {
             // The project's modules may be imported by computed names; an installed package's are too many to follow.
-            if !root.is_site && file.extension() == Some("py".as_ref()) {
-                self.follow(root, &file)?;
+            if file.extension() == Some("py".as_ref()) {
+                self.follow(root, &file, true)?;
             }
             self.add_file(root, &file)?;
         }
         Ok(true)
+    }
+
+    fn add_installed_files(&mut self, root: &Root, package: &Path, files: &[PathBuf]) -> Result<()> {
+        for path in files.iter().flat_map(|file| file.ancestors().take_while(|path| *path != package)) {
+            self.watch(root, path);
+        }
+        let (contents, paths) =
+            (self.builder.cache.archive_files(files)?, files.iter().map(|file| root.bundle_path(file)).collect_vec());
+        self.archives.push((Archive::of(&contents), paths.clone()));
+        self.bundle.extend(paths.into_iter().zip(contents));
+        Ok(())
     }
 }
 

@@ -4,9 +4,12 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
+use blake3::Hash;
+use itertools::Itertools;
 
 use super::pythons_on_path;
-use crate::cache::Shelf;
+use crate::backend::wasm::memory_access::with_memory_access;
+use crate::contents::Contents;
 use crate::files;
 use crate::toolchain::tools::Package;
 use crate::toolchain::{Builder, SUITE_WIT};
@@ -14,7 +17,9 @@ use pybench_core::model::fingerprint;
 
 const COMPONENTIZE: Package = Package::Python { name: "componentize-py", version: "0.25.1" };
 const ENVIRONMENT: &str = embedded!("python/environment.wat");
-const SOURCES: [(&str, &str); 12] = [
+const SOURCES: [(&str, &str); 14] = [
+    ("first/pybench_compiler.py", embedded!("python/pybench_compiler.py")),
+    ("first/pybench_entropy.py", embedded!("python/pybench_entropy.py")),
     ("first/pybench_calls.py", embedded!("python/pybench_calls.py")),
     ("first/pybench_finder.py", embedded!("python/pybench_finder.py")),
     ("first/pybench_loop.py", embedded!("python/pybench_loop.py")),
@@ -30,38 +35,62 @@ const SOURCES: [(&str, &str); 12] = [
     ("venv/site-packages/.keep", ""),
 ];
 
+/// What an interpreter has besides the standard library.
+#[derive(Default)]
+pub struct Additions {
+    /// By their paths.
+    pub sources: Vec<(String, Vec<u8>)>,
+    /// By their dotted names.
+    pub extensions: Vec<(String, Vec<u8>)>,
+}
+
 impl Builder {
-    pub(super) fn python_interpreter(&self) -> Result<Vec<u8>> {
-        self.cache.get_or_make(Shelf::Built, fingerprint(&(COMPONENTIZE.id(), SOURCES, ENVIRONMENT)), || {
-            let package = self.provide(&COMPONENTIZE)?;
+    pub(super) fn python_interpreter(&self) -> Result<Contents> {
+        self.interpreter_with(None, || {
+            self.provide(&COMPONENTIZE)?;
             self.observer.note("building the Python interpreter, once; this takes about half a minute");
-            let work = self.workspace(SOURCES)?;
-            self.componentize(&package, &work, "first", "pybench_library")?;
-            let library = files::read(&work.join("first/library.zip"))?;
-            let environment = wat::parse_str(ENVIRONMENT)?;
-            files::write_tree(
-                &work,
-                [("second/library.zip", &library[..]), ("second/environment.abi3.so", &environment)],
-            )?;
-            self.componentize(&package, &work, "second", "pybench_suite")?;
-            files::read(&work.join("python.wasm"))
+            Ok(Additions::default())
         })
     }
 
-    fn componentize(&self, package: &Path, work: &Path, folder: &str, module: &str) -> Result<()> {
+    /// `recipe` stands for the additions.
+    pub(super) fn interpreter_with(
+        &self,
+        recipe: Option<Hash>,
+        make: impl FnOnce() -> Result<Additions>,
+    ) -> Result<Contents> {
+        self.cache.archive_one(fingerprint(&(COMPONENTIZE.id(), SOURCES, ENVIRONMENT, recipe)), || {
+            let (Additions { sources, extensions }, package) = (make()?, self.provide(&COMPONENTIZE)?);
+            let (work, environment) = (self.workspace(SOURCES)?, wat::parse_str(ENVIRONMENT)?);
+            files::write_tree(&work.join("first"), sources.iter().map(|(path, bytes)| (&**path, &bytes[..])))?;
+            self.componentize(&package, &work, &["first".to_owned()], "pybench_library")?;
+            let library = files::read(&work.join("first/library.zip"))?;
+            let listing = extensions.iter().map(|(name, _)| name).join("\n");
+            let second = [
+                ("library.zip", &library[..]),
+                ("environment.abi3.so", &environment),
+                ("extensions.txt", listing.as_bytes()),
+            ];
+            files::write_tree(&work.join("second"), second)?;
+            // The libraries of one folder would be linked in the order of its listing, which file systems choose.
+            let mut folders = vec!["second".to_owned()];
+            for (name, bytes) in extensions {
+                files::write_tree(&work.join(&name), [("module.abi3.so", &bytes[..])])?;
+                folders.push(name);
+            }
+            self.componentize(&package, &work, &folders, "pybench_suite")?;
+            with_memory_access(files::read(&work.join("python.wasm"))?)
+        })
+    }
+
+    fn componentize(&self, package: &Path, work: &Path, folders: &[String], module: &str) -> Result<()> {
         // Isolated and without `site`, so that no `.pth` file or customisation of the user's runs.
         let launch =
             "import sys; sys.path.append(sys.argv.pop(1)); import componentize_py; sys.exit(componentize_py.script())";
         let mut command = Command::new(pythons_on_path(&self.environment).next().unwrap_or("python3".into()));
         command.args(["-I", "-S", "-c", launch]).arg(files::folder_of(package));
-        command.args([
-            "--wit-path",
-            "wit",
-            "--world",
-            "python",
-            "componentize",
-            "--python-path",
-            folder,
+        command.args(["--wit-path", "wit", "--world", "python", "componentize"]);
+        command.args(folders.iter().flat_map(|folder| ["--python-path", folder])).args([
             module,
             "--output",
             "python.wasm",

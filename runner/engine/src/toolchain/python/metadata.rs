@@ -3,14 +3,27 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use pybench_core::model::fingerprint;
+use serde::{Deserialize, Serialize};
 
+use super::environment::children;
+use crate::cache::Cache;
+use crate::platform::Stamp;
 use crate::toolchain::lookalike::text_of;
 
+const FILES: [&str; 4] = ["METADATA", "entry_points.txt", "RECORD", "top_level.txt"];
 /// These name programs, which no import loads.
 const SCRIPT_GROUPS: [&str; 2] = ["console_scripts", "gui_scripts"];
 
+#[derive(Serialize, Deserialize)]
 pub struct Distribution {
-    pub folder: PathBuf,
+    /// Of its folder.
+    stem: String,
+    /// Covers its files.
+    hash: blake3::Hash,
+    pub version: String,
+    /// Its metadata less all that could be private, for one that is only asked for its version.
+    pub name_and_version: String,
     /// In lower case, with `_` for `-` and `.`.
     pub name: String,
     /// The top-level modules that it installs.
@@ -18,8 +31,9 @@ pub struct Distribution {
     pub plugins: Vec<Plugin>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plugin {
+    /// Normalised as a name is.
     pub group: String,
     pub module: String,
 }
@@ -35,33 +49,57 @@ fn plugins(entry_points: &str) -> Vec<Plugin> {
             group = name;
         } else if let Some((_, target)) = line.split_once('=').filter(|_| !SCRIPT_GROUPS.contains(&group)) {
             let module = target.split([':', '[']).next().unwrap_or_default().trim();
-            plugins.push(Plugin { group: group.to_owned(), module: module.to_owned() });
+            plugins.push(Plugin { group: normalised(group), module: module.to_owned() });
         }
     }
     plugins
 }
 
 impl Distribution {
-    pub fn all_in(site: &Path) -> Vec<Self> {
-        let folders = site.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        folders.filter(|folder| folder.join("METADATA").is_file()).sorted().map(Self::read).collect()
+    /// Reads them only if one has changed.
+    pub fn all_in(site: &Path, cache: &Cache) -> Vec<Self> {
+        let is_metadata = |folder: &PathBuf| folder.extension().is_some_and(|ending| ending == "dist-info");
+        let stamped = |folder: PathBuf| (FILES.map(|name| Stamp::at(&folder.join(name))), folder.into_os_string());
+        let folders =
+            children(site).filter(is_metadata).map(stamped).filter(|(stamps, _)| stamps[0].is_some()).collect_vec();
+        let key = fingerprint(&("distributions", &folders));
+        cache.get_value(key).unwrap_or_else(|| {
+            Stamp::settle(folders.iter().flat_map(|(stamps, _)| stamps).flatten().copied());
+            let all = folders.iter().map(|(_, folder)| Self::read(folder.as_ref())).collect();
+            cache.put_value(key, &all);
+            all
+        })
     }
 
-    fn read(folder: PathBuf) -> Self {
-        let stem = folder.file_name().unwrap_or_default().to_string_lossy();
-        let name = normalised(stem.split('-').next().unwrap_or_default());
-        let listings = ["RECORD", "top_level.txt"].map(|file| text_of(&folder.join(file)));
+    fn read(folder: &Path) -> Self {
+        let stem = folder.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (name, version) = stem.split_once('-').unwrap_or((&stem, ""));
+        let (name, version) = (normalised(name), version.to_owned());
+        let [metadata, entry_points, listings @ ..] = FILES.map(|file| text_of(&folder.join(file)));
         let modules =
             listings.iter().flat_map(|text| text.lines()).filter_map(|line| line.split(['/', '.', ',']).next());
-        let modules = modules.map(str::to_owned).chain([name.clone()]).dedup().collect();
-        Self { name, modules, plugins: plugins(&text_of(&folder.join("entry_points.txt"))), folder }
+        let modules = modules.map(str::to_owned).chain([name.clone()]).unique().collect();
+        let is_kept = |line: &&str| ["Metadata-Version:", "Name:", "Version:"].iter().any(|key| line.starts_with(key));
+        let heading = metadata.lines().take_while(|line| !line.is_empty()).filter(is_kept);
+        Self {
+            name_and_version: heading.map(|line| format!("{line}\n")).collect(),
+            hash: fingerprint(&(&metadata, &entry_points)),
+            plugins: plugins(&entry_points),
+            stem,
+            name,
+            version,
+            modules,
+        }
     }
 
-    /// Its metadata less all that could be private, for one that is only asked for its version.
-    pub fn name_and_version(&self) -> String {
-        let text = text_of(&self.folder.join("METADATA"));
-        let is_kept = |line: &&str| ["Metadata-Version:", "Name:", "Version:"].iter().any(|key| line.starts_with(key));
-        text.lines().take_while(|line| !line.is_empty()).filter(is_kept).map(|line| format!("{line}\n")).collect()
+    /// Its metadata and its entry points.
+    pub fn files(&self, site: &Path) -> [PathBuf; 2] {
+        [FILES[0], FILES[1]].map(|name| site.join(format!("{}.dist-info/{name}", self.stem)))
+    }
+
+    /// What a source may quote to ask for it.
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        self.plugins.iter().map(|plugin| &plugin.group).chain([&self.name])
     }
 }
 
@@ -72,6 +110,6 @@ mod tests {
     #[test]
     fn a_plugin_is_an_entry_point_that_is_no_script() {
         let found = plugins("[console_scripts]\nrun = a.cli:main\n\n[app.solvers]\nfast = b.fast:Solver [extra]\n");
-        assert_eq!(found, [Plugin { group: "app.solvers".into(), module: "b.fast".into() }]);
+        assert_eq!(found, [Plugin { group: "app_solvers".into(), module: "b.fast".into() }]);
     }
 }

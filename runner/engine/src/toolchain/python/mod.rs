@@ -1,28 +1,37 @@
 //! Python: one interpreter component runs any file, which it gets as data with all that it imports.
 
+mod bundling;
+mod bytecode;
 mod editable;
 mod environment;
 mod imports;
+mod installed;
 mod interpreter;
 mod metadata;
 mod native;
+mod numpy;
 mod private;
 mod search;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use blake3::Hash;
 
+use self::bytecode::Compiled;
 use self::environment::Prefix;
 pub use self::environment::pythons_on_path;
+use self::installed::Installed;
+use self::metadata::Distribution;
 pub use self::native::{NATIVE_SOURCES, python_sources_hash};
 use super::lookalike::{benchmark_words, captured, pattern, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
 use crate::backend::native::Script;
-use crate::backend::wasm::Contents;
+use crate::cache::LARGE_FILE_BYTES;
+use crate::contents::Contents;
 use crate::files;
 
 /// What is found once for all the files of a tree.
@@ -32,6 +41,11 @@ pub struct Memory {
     prefixes: Mutex<HashMap<PathBuf, Prefix>>,
     site_packages: Mutex<HashMap<Prefix, Vec<PathBuf>>>,
     files: Mutex<HashMap<PathBuf, Contents>>,
+    /// By folder of installed packages.
+    distributions: Mutex<HashMap<PathBuf, Arc<Vec<Distribution>>>>,
+    /// By their keys in the cache.
+    compiled: Mutex<HashMap<Hash, Arc<Compiled>>>,
+    installed: Mutex<HashMap<Hash, Arc<Installed>>>,
 }
 
 pub struct Python;
@@ -64,8 +78,7 @@ impl Toolchain for Python {
     }
 
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
-        let interpreter = builder.python.get(|| builder.python_interpreter())?;
-        Ok(vec![imports::guest(builder, interpreter, source)?.into()])
+        Ok(vec![bundling::guest(builder, source)?.into()])
     }
 
     fn native_script(&self, builder: &Builder, source: &Path) -> Option<Result<Script>> {
@@ -110,9 +123,17 @@ impl Builder {
         self.site_packages(Prefix::active(&self.environment).map_or(Prefix::System, Prefix::Active))
     }
 
+    fn distributions(&self, site: &Path) -> Arc<Vec<Distribution>> {
+        let mut known = self.python_memory.distributions.lock().unwrap();
+        known.entry(site.to_owned()).or_insert_with(|| Arc::new(Distribution::all_in(site, &self.cache))).clone()
+    }
+
     fn read_once(&self, file: &Path) -> Result<Contents> {
         Ok(match self.python_memory.files.lock().unwrap().entry(file.to_owned()) {
             Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) if file.metadata().is_ok_and(|metadata| metadata.len() >= LARGE_FILE_BYTES) => {
+                place.insert(self.cache.archive_files(&[file.to_owned()])?.remove(0)).clone()
+            }
             Entry::Vacant(place) => place.insert(files::read(file)?.into()).clone(),
         })
     }

@@ -8,12 +8,19 @@ use itertools::Itertools;
 
 use super::editable::{Editable, editables};
 use super::environment::children;
-use super::imports::guest_path;
 use crate::files;
 use crate::toolchain::lookalike::{captured, pattern, text_of};
 use crate::toolchain::{Builder, is_generated};
 
 const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
+
+/// Where the guest sees a file of the bundle.
+pub fn guest_path(bundle_path: &str) -> String {
+    match bundle_path.strip_prefix("root") {
+        Some(rest) => format!("/{}", rest.trim_start_matches('/')),
+        None => format!("/.pybench/{bundle_path}"),
+    }
+}
 
 /// One entry of `sys.path`.
 pub struct Root {
@@ -66,6 +73,20 @@ impl Root {
 
     pub fn module_name(&self, path: &Path) -> String {
         self.inside(path).with_extension("").iter().map(|part| part.to_string_lossy().replace('.', "_")).join(".")
+    }
+
+    /// A dotted name without an end that is only an attribute.
+    pub fn module_along(&self, name: &str) -> String {
+        let mut place = self.folder.clone();
+        let mut parts = name.split('.').take_while(|part| {
+            let folder = place.clone();
+            place.push(part);
+            *part == "*" && folder.is_dir()
+                || place.is_dir()
+                || place.with_added_extension("py").is_file()
+                || has_extension(&folder, part)
+        });
+        parts.join(".")
     }
 
     fn has_module(&self, name: &str) -> bool {
@@ -162,24 +183,40 @@ impl<'a> SearchPath<'a> {
     }
 
     /// Each root, with its position in the search.
-    pub fn all(&self) -> impl Iterator<Item = (usize, &Root)> {
+    fn all(&self) -> impl Iterator<Item = (usize, &Root)> {
         self.project.iter().chain(std::iter::once_with(|| self.installed()).flatten()).enumerate()
     }
 
     /// The root that has a top-level module, or else all that have a part of such a namespace.
     /// Only the project can hide a standard module.
     pub fn roots_of(&self, name: &str, is_standard: bool) -> Vec<(usize, &Root)> {
-        let mut namespace = Vec::new();
-        for (position, root) in self.all().take(if is_standard { self.project.len() } else { usize::MAX }) {
-            if root.has_module(name) {
-                return vec![(position, root)];
-            }
-            if !is_standard && root.has_part_of(name) {
-                namespace.push((position, root));
-            }
+        if is_standard {
+            return Vec::from_iter(self.project.iter().enumerate().find(|(_, root)| root.has_module(name)));
         }
-        namespace
+        roots_among(self.all(), name)
     }
+
+    /// The same, as if there were installed packages alone.
+    pub fn site_roots_of(&self, name: &str) -> Vec<(usize, &Root)> {
+        roots_among(self.all().filter(|(_, root)| root.is_site), name)
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = &Root> {
+        self.installed().iter().filter(|root| root.is_site)
+    }
+}
+
+fn roots_among<'a>(roots: impl Iterator<Item = (usize, &'a Root)>, name: &str) -> Vec<(usize, &'a Root)> {
+    let mut namespace = Vec::new();
+    for (position, root) in roots {
+        if root.has_module(name) {
+            return vec![(position, root)];
+        }
+        if root.has_part_of(name) {
+            namespace.push((position, root));
+        }
+    }
+    namespace
 }
 
 /// The project's folders that a file seems to put on `sys.path`, by the strings on those lines.

@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use pybench_core::settings::ClockSetting;
 use wasmtime::component::{Linker, Resource};
 use wasmtime::{Result, StoreContextMut};
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
@@ -11,6 +10,7 @@ use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 
 use super::instance::Host;
 use super::linker::WASI_VERSION;
+use crate::backend::wasm::protocol::Clock;
 
 /// 2020-01-01T00:00:00Z.
 const WALL_CLOCK_START: Duration = Duration::from_secs(1_577_836_800);
@@ -30,40 +30,47 @@ const MANY_READS: u64 = 1000;
 /// Global, because the watchdog reads it while the guest's thread is stuck.
 static IDLE_READS: AtomicU64 = AtomicU64::new(0);
 
-/// How an instance's clock moves.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Clock {
-    Usual,
-    /// Shows whether a result depends on the clock, which a run on the usual one read this often.
-    Fast {
-        reads: u64,
-    },
-    Work,
+/// How far a clock has come.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// From reads and sleeps.
+    nanoseconds: u64,
+    pub reads: u64,
 }
 
-impl From<ClockSetting> for Clock {
-    fn from(setting: ClockSetting) -> Self {
-        if setting == ClockSetting::Work { Self::Work } else { Self::Usual }
+impl Reading {
+    pub fn to_bytes(self) -> [u8; 16] {
+        (u128::from(self.nanoseconds) << 64 | u128::from(self.reads)).to_le_bytes()
+    }
+
+    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+        let both = u128::from_le_bytes(bytes);
+        Self { nanoseconds: (both >> 64) as u64, reads: both as u64 }
     }
 }
 
+#[derive(Default)]
 pub struct VirtualClock {
-    /// From reads and sleeps.
-    nanoseconds: u64,
+    pub reading: Reading,
     step: u64,
     follows_fuel: bool,
-    pub reads: u64,
 }
 
 impl VirtualClock {
     pub fn new(clock: Clock) -> Self {
+        IDLE_READS.store(0, Ordering::Relaxed);
+        let mut own = Self::default();
+        own.set_pace(clock);
+        own
+    }
+
+    pub fn set_pace(&mut self, clock: Clock) {
         let step = match clock {
             Clock::Usual => USUAL_STEP,
             Clock::Fast { reads } => FAST_STEP * (1 + FAST_SPAN.as_secs() / reads) as u32,
             Clock::Work => WORK_STEP,
         };
-        IDLE_READS.store(0, Ordering::Relaxed);
-        Self { nanoseconds: 0, step: step.as_nanos() as u64, follows_fuel: clock == Clock::Work, reads: 0 }
+        (self.step, self.follows_fuel) = (step.as_nanos() as u64, clock == Clock::Work);
     }
 }
 
@@ -82,12 +89,12 @@ fn worked(store: &Store) -> u64 {
 
 fn read(mut store: Store) -> u64 {
     let (worked, clock) = (worked(&store), &mut store.data_mut().clock);
-    clock.reads += 1;
+    clock.reading.reads += 1;
     if !clock.follows_fuel {
-        IDLE_READS.store(clock.reads, Ordering::Relaxed);
+        IDLE_READS.store(clock.reading.reads, Ordering::Relaxed);
     }
-    clock.nanoseconds = clock.nanoseconds.saturating_add(clock.step);
-    clock.nanoseconds.saturating_add(worked)
+    clock.reading.nanoseconds = clock.reading.nanoseconds.saturating_add(clock.step);
+    clock.reading.nanoseconds.saturating_add(worked)
 }
 
 struct Elapsed;
@@ -98,7 +105,7 @@ impl Pollable for Elapsed {
 }
 
 fn sleep_until(host: &mut Host, nanoseconds: u64) -> Result<(Resource<DynPollable>,)> {
-    host.clock.nanoseconds = host.clock.nanoseconds.max(nanoseconds);
+    host.clock.reading.nanoseconds = host.clock.reading.nanoseconds.max(nanoseconds);
     let elapsed = host.table.push(Elapsed)?;
     Ok((subscribe(&mut host.table, elapsed)?,))
 }
@@ -108,7 +115,7 @@ fn datetime(time: Duration) -> Result<(Datetime,)> {
 }
 
 pub fn link(linker: &mut Linker<Host>) -> Result<()> {
-    let peek = |store: Store, ()| Ok((store.data().clock.nanoseconds.saturating_add(worked(&store)),));
+    let peek = |store: Store, ()| Ok((store.data().clock.reading.nanoseconds.saturating_add(worked(&store)),));
     linker.instance("pybench:suite/timers@1.0.0")?.func_wrap("peek", peek)?;
     let mut monotonic = linker.instance(&format!("wasi:clocks/monotonic-clock@{WASI_VERSION}"))?;
     monotonic.func_wrap("now", |store: Store, ()| Ok((read(store),)))?;
@@ -118,7 +125,7 @@ pub fn link(linker: &mut Linker<Host>) -> Result<()> {
         sleep_until(store.data_mut(), when)
     })?;
     monotonic.func_wrap("subscribe-duration", |mut store: Store, (length,): (u64,)| {
-        let when = store.data().clock.nanoseconds.saturating_add(length);
+        let when = store.data().clock.reading.nanoseconds.saturating_add(length);
         sleep_until(store.data_mut(), when)
     })?;
     let mut wall = linker.instance(&format!("wasi:clocks/wall-clock@{WASI_VERSION}"))?;

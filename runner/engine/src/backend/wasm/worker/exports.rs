@@ -1,14 +1,14 @@
 //! The two ways to export benchmarks: the suite interface, and bare `bench-*` functions.
 
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
-use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Type};
+use wasmtime::component::{Component, ComponentExportIndex, ComponentType, InstancePre, Lift, Type};
 use wasmtime::{AsContextMut, Result, format_err};
 
 use self::bindings::exports::pybench::suite::benchmarks as wit;
 use super::failure::GuestError;
 use super::instance::{Host, Instance};
 use super::region::{self, Spent};
-use crate::backend::wasm::protocol::{CompiledSource, Import};
+use crate::backend::wasm::protocol::{CompiledSource, Import, Imports};
 use pybench_core::model::{Declaration, Entry, Kind, Metrics, Returned, Sweep, Value};
 use pybench_core::settings::{Assignment, Declared};
 
@@ -19,6 +19,17 @@ mod bindings {
 const SUITE: &str = "pybench:suite/benchmarks";
 
 type BareMetrics = Vec<(String, f64)>;
+
+#[derive(ComponentType, Lift)]
+#[component(record)]
+struct Compiled {
+    bytecode: Vec<u8>,
+    imports: Vec<Import>,
+    #[component(name = "opening-imports")]
+    opening: Vec<String>,
+    #[component(name = "is-inert")]
+    is_inert: bool,
+}
 
 /// The shapes that a bare export may have.
 #[derive(Clone, Copy)]
@@ -66,6 +77,7 @@ fn bare_declaration(export: &str, item: &ComponentItem) -> Declaration {
         settings: Declared::default(),
         sweep: None,
         imported_from: None,
+        has_input: false,
     }
 }
 
@@ -88,7 +100,10 @@ fn suite_function(component: &Component, name: &str) -> Result<ComponentExportIn
         .ok_or_else(|| format_err!("it was built for a version of `{SUITE}` that this pybench lacks: upgrade pybench"))
 }
 
-pub fn declare(component: &InstancePre<Host>, instantiate: impl Fn() -> Result<Instance>) -> Result<Vec<Declaration>> {
+pub fn declare(
+    component: &InstancePre<Host>,
+    ask: impl FnOnce(ComponentExportIndex) -> Result<Vec<Declaration>>,
+) -> Result<Vec<Declaration>> {
     let (ty, engine) = (component.component().component_type(), component.engine());
     let bare = ty.exports(engine).filter(|(name, _)| name.starts_with("bench-"));
     let mut declarations: Vec<_> = bare.map(|(name, export)| bare_declaration(name, &export.ty)).collect();
@@ -100,25 +115,23 @@ pub fn declare(component: &InstancePre<Host>, instantiate: impl Fn() -> Result<I
         }
     }
     if ty.exports(engine).any(|(name, _)| name.starts_with(SUITE)) {
-        let declared: Result<Vec<wit::Declaration>, String> =
-            instantiate()?.call(suite_function(component.component(), "declare")?, ())?;
-        declarations.extend(declared.map_err(GuestError)?.into_iter().map(suite_declaration));
+        declarations.extend(ask(suite_function(component.component(), "declare")?)?);
     }
     Ok(declarations)
 }
 
 /// A benchmark's function, looked up once for all instances.
 pub enum Target<'a> {
-    Suite { score: ComponentExportIndex, run: ComponentExportIndex, function: &'a str, point: u32 },
+    Suite { score: ComponentExportIndex, run: ComponentExportIndex, function: &'a str, point: u32, has_input: bool },
     Bare(ComponentExportIndex, Bare),
 }
 
 impl<'a> Target<'a> {
     pub fn find(component: &Component, entry: &'a Entry) -> Result<Self> {
         match entry {
-            Entry::Suite { function, point } => {
+            Entry::Suite { function, point, has_input } => {
                 let (score, run) = (suite_function(component, "score")?, suite_function(component, "run")?);
-                Ok(Self::Suite { score, run, function, point: *point })
+                Ok(Self::Suite { score, run, function, point: *point, has_input: *has_input })
             }
             Entry::Bare { export } => match component.get_export(None, export.as_str()) {
                 Some((ComponentItem::ComponentFunc(function), index)) => {
@@ -148,13 +161,18 @@ fn values(metrics: wit::Metrics) -> Metrics {
 }
 
 impl Instance {
-    fn call<Parameters, Output>(&mut self, index: ComponentExportIndex, parameters: Parameters) -> Result<Output>
+    pub fn call<Parameters, Output>(&mut self, index: ComponentExportIndex, parameters: Parameters) -> Result<Output>
     where
         Parameters: wasmtime::component::ComponentNamedList + wasmtime::component::Lower,
-        Output: wasmtime::component::Lift,
+        Output: Lift,
     {
         let function = self.exports.get_typed_func::<Parameters, (Output,)>(&mut self.store, index)?;
         Ok(function.call(&mut self.store, parameters)?.0)
+    }
+
+    pub fn declare(&mut self, function: ComponentExportIndex) -> Result<Vec<Declaration>> {
+        let declared: Result<Vec<wit::Declaration>, String> = self.call(function, ())?;
+        Ok(declared.map_err(GuestError)?.into_iter().map(suite_declaration).collect())
     }
 
     pub fn score(&mut self, target: &Target, seed: u32) -> Result<Returned> {
@@ -198,8 +216,7 @@ impl Instance {
     pub fn compile_source(&mut self, component: &Component, path: &str, source: &[u8]) -> Result<CompiledSource> {
         let index = component.get_export_index(None, "compile-source");
         let index = index.ok_or_else(|| format_err!("it is not the Python interpreter"))?;
-        let (bytecode, imports): (Vec<u8>, Vec<(String, bool)>) = self.call(index, (path, source))?;
-        let imports = imports.into_iter().map(|(name, is_standard)| Import { name, is_standard }).collect();
-        Ok(CompiledSource { bytecode, imports })
+        let Compiled { bytecode, imports, opening, is_inert } = self.call(index, (path, source))?;
+        Ok(CompiledSource { bytecode, imports: Imports { all: imports, opening, is_inert } })
     }
 }

@@ -1,22 +1,26 @@
 //! One fresh instance, and what it is given.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use pybench_core::model::limits;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use wasmtime::component::{InstancePre, ResourceTable};
 use wasmtime::{Error, Result, Store, Trap, UpdateDeadline};
+use wasmtime_wasi::p2::bindings::random::{insecure::Host as _, random::Host as _};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use super::clock::{Clock, VirtualClock};
+use super::clock::VirtualClock;
 use super::failure::GuestStack;
 use super::filesystem::Tree;
 use super::memory::MemoryBudget;
 use super::output::{self, Sink};
 use super::profiler::{self, Profiler};
 use super::region::Region;
+use super::set_up::Stage;
 use super::watchdog;
+use crate::backend::wasm::protocol::{Clock, Manifest};
 use crate::config::Grants;
 
 /// Bounds what the host copies out of a guest in one call. A result at the limit on slots fits.
@@ -45,7 +49,7 @@ impl WasiView for Host {
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
     pub grants: &'a Grants,
-    pub bundle: Option<&'a Path>,
+    pub bundle: Option<&'a Arc<Manifest>>,
     pub project: &'a Path,
     pub seed: u32,
     pub clock: Clock,
@@ -57,6 +61,26 @@ pub struct Surroundings<'a> {
 pub struct Instance {
     pub store: Store<Host>,
     pub exports: wasmtime::component::Instance,
+    pub stage: Stage,
+}
+
+impl Instance {
+    /// Starts its random streams anew.
+    pub fn reseed(&mut self, surroundings: &Surroundings) {
+        self.store.data_mut().wasi = surroundings.wasi();
+    }
+
+    /// Since it was last seeded. The key of a hash table is no draw.
+    pub fn has_drawn(&mut self, surroundings: &Surroundings) -> Result<bool> {
+        let next = |wasi: &mut WasiCtx| {
+            Ok::<_, Error>([wasi.random().get_random_u64()?, wasi.random().get_insecure_random_u64()?])
+        };
+        let has_drawn = next(&mut self.store.data_mut().wasi)? != next(&mut surroundings.wasi())?;
+        if !has_drawn {
+            self.reseed(surroundings);
+        }
+        Ok(has_drawn)
+    }
 }
 
 impl Surroundings<'_> {
@@ -114,6 +138,6 @@ impl Surroundings<'_> {
             store.data_mut().traced = Some(Vec::new());
             start.call(&mut store, ())?;
         }
-        Ok(Instance { store, exports })
+        Ok(Instance { store, exports, stage: Stage::Fresh })
     }
 }

@@ -1,8 +1,10 @@
 //! Loads compiled code and links it, once for all its instances.
 
 use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, InstancePre, Linker, LinkerInstance, ResourceType};
@@ -11,7 +13,7 @@ use wasmtime::{Engine, Result, bail, format_err};
 use super::instance::Host;
 use super::{clock, filesystem, profiler, region};
 use crate::backend::wasm::engine::{self, Variant};
-use crate::backend::wasm::protocol::Loadable;
+use crate::backend::wasm::protocol::{Loadable, Manifest};
 
 /// The version under which wasmtime-wasi defines WASI. Overrides have to use the same.
 pub const WASI_VERSION: &str = "0.2.12";
@@ -23,6 +25,7 @@ pub struct Loader {
     /// By variant, and by whether the engine pools its memory.
     linkers: HashMap<(Variant, bool), Option<Linker<Host>>>,
     loaded: HashMap<PathBuf, Rc<InstancePre<Host>>>,
+    manifests: HashMap<OsString, Arc<Manifest>>,
 }
 
 impl Loader {
@@ -32,6 +35,16 @@ impl Loader {
             Some(host_linker(&engine).expect("the host's imports are consistent"))
         };
         self.linkers.entry((variant, pooled)).or_insert_with(make).as_ref()
+    }
+
+    pub fn manifest(&mut self, path: &OsStr) -> Result<Arc<Manifest>> {
+        if !self.manifests.contains_key(path) {
+            if self.manifests.len() == KEPT_LOADED {
+                self.manifests.clear();
+            }
+            self.manifests.insert(path.to_owned(), Arc::new(postcard::from_bytes(&std::fs::read(path)?)?));
+        }
+        Ok(self.manifests[path].clone())
     }
 
     pub fn load(&mut self, code: &Loadable) -> Result<Rc<InstancePre<Host>>> {

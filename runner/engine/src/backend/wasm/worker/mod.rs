@@ -10,6 +10,7 @@ mod memory;
 mod output;
 mod profiler;
 mod region;
+mod set_up;
 mod tasks;
 mod watchdog;
 
@@ -17,8 +18,9 @@ use std::io::BufReader;
 use std::process::ExitCode;
 
 use super::engine::WASM_STACK;
-use super::protocol::{self, Greeting, LastSlots, Reply};
-use crate::platform;
+use super::process::cannot_start;
+use super::protocol::{self, LastSlots, Reply, SetUpReport};
+use crate::platform::{self, forking};
 use pybench_core::model::limits;
 
 /// The hidden first argument that makes the pybench executable a worker.
@@ -45,15 +47,37 @@ fn serve() -> std::io::Result<()> {
     // The limit on a guest's handles must come before the system's on open files.
     platform::allow_open_files((limits::HANDLES + OWN_OPEN_FILES) as u64);
     let mut requests = BufReader::new(std::io::stdin().lock());
-    let Greeting { parent, grants } = protocol::receive(&mut requests)?;
-    watchdog::serve_parent(parent);
+    let grants = protocol::receive(&mut requests)?;
     let (mut server, mut last_slots) = (tasks::Server::new(grants), LastSlots::default());
     loop {
         let request = protocol::receive(&mut requests)?;
         let mut answer = server.handle(request).unwrap_or_else(Reply::Failed);
         last_slots.leave_out(&mut answer);
         reply(&answer)?;
+        if let Reply::SetUp(SetUpReport { is_template: true, .. }) = answer {
+            drop(answer);
+            serve_as_template()?;
+            last_slots = LastSlots::default();
+        }
     }
+}
+
+/// Forks for each socket that it is sent, and returns in the copy.
+fn serve_as_template() -> std::io::Result<()> {
+    loop {
+        let socket = forking::receive_socket()?;
+        // SAFETY: the watchdog is at rest, and WASI's threads have had no task, since nothing here ever waits.
+        match watchdog::while_at_rest(|| unsafe { forking::fork_onto(&socket) }) {
+            Ok(false) => {}
+            Ok(true) => break,
+            Err(error) => _ = protocol::send(&socket, &Reply::Killed(cannot_start(error))),
+        }
+    }
+    let watching = std::thread::Builder::new().spawn(|| {
+        watchdog::watch();
+        std::process::exit(1)
+    });
+    watching.map(drop)
 }
 
 fn reply(message: &Reply) -> std::io::Result<()> {

@@ -1,24 +1,24 @@
 //! Carries out one request.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use pybench_core::model::{Entry, Failure, Fault, OrFault, Rows, SeedResults, depends_on_clock};
+use pybench_core::model::{Entry, Failure, Fault, OrFault, SeedResults};
 use wasmtime::Result;
 use wasmtime::component::InstancePre;
 
-use super::clock::Clock;
 use super::exports::{self, Target};
 use super::failure::explain;
 use super::instance::{Host, Instance, Surroundings};
 use super::linker::Loader;
 use super::profiler::Profiler;
+use super::set_up::Stage;
 use super::watchdog::{self, PROFILE_TICK, Watch};
+use crate::backend::wasm::clock_check;
 use crate::backend::wasm::engine::Variant;
-use crate::backend::wasm::protocol::{Reply, Request, Task, Usage};
+use crate::backend::wasm::protocol::{Clock, Image, Reply, Request, SeedRun, SetUpReport, Task, Usage};
 use crate::backend::{Batch, Pace, Probe, Replayed, Replaying, Scoring, reference_loop};
 use crate::config::Grants;
 
@@ -28,6 +28,8 @@ const FUEL_ITERATIONS: u64 = 4;
 const TICKS_A_BATCH: u32 = 10;
 /// Reached only by a benchmark that does nothing.
 const MOST_PROFILED_ITERATIONS: usize = 1 << 24;
+/// About what it costs to fork and end a copy of a worker. A quicker set-up is better done again.
+const FORK_TIME: Duration = Duration::from_millis(1);
 
 /// What lasts from one request to the next.
 pub struct Server {
@@ -35,6 +37,8 @@ pub struct Server {
     loader: Loader,
     /// The instances that are being timed.
     kept: [Option<Instance>; 2],
+    /// In a template and its copies, the instance that has been set up. It is never dropped.
+    prepared: Option<Instance>,
 }
 
 impl Server {
@@ -42,31 +46,43 @@ impl Server {
         let mut loader = Loader::default();
         // The usual request then finds its linker ready.
         loader.linker(Variant::Inlined, true);
-        Self { grants, loader, kept: [None, None] }
+        Self { grants, loader, kept: [None, None], prepared: None }
     }
 
     pub fn handle(&mut self, Request { code, timeout, task, traces }: Request) -> Result<Reply, Failure> {
         let cannot_link = |error| Failure::new(Fault::BuildFailed, format!("cannot link it: {error:#}"));
         let component = self.loader.load(&code).map_err(cannot_link)?;
+        let bundle = code.bundle.map(|path| self.loader.manifest(&path)).transpose().or_fault(Fault::System)?;
         let surroundings = Surroundings {
             grants: &self.grants,
-            bundle: code.bundle.as_ref().map(Path::new),
+            bundle: bundle.as_ref(),
             project: &code.project,
             seed: 0,
             clock: Clock::Usual,
             traces,
             live_output: matches!(task, Task::Replay { .. }),
         };
-        let mut execution = Execution { component, surroundings, timeout, profiler: None, probes: BTreeSet::new() };
+        let (profiler, probes, set_up_clock) = Default::default();
+        let prepared = &mut self.prepared;
+        let mut execution = Execution { component, surroundings, timeout, profiler, probes, prepared, set_up_clock };
         if !matches!(task, Task::Time { .. }) {
             self.kept = [None, None];
         }
         match task {
             Task::Declare => execution.watched(None, Execution::declare),
             Task::Score { entry, seeds, clock } => {
-                execution.surroundings.clock = clock.into();
-                let results = execution.score_each(&execution.target(&entry)?, &seeds);
+                let results = execution.score_each(&execution.target(&entry)?, &seeds, clock);
                 Ok(Reply::Scored(Scoring { results, probes: execution.probes, ..Scoring::default() }))
+            }
+            Task::SetUp { input_of, clock, image } => {
+                execution.surroundings.clock = clock;
+                let target = input_of.as_ref().map(|entry| execution.target(entry)).transpose()?;
+                execution.watched(None, |execution| execution.set_up(target.as_ref(), &image)).map(Reply::SetUp)
+            }
+            Task::Seed { entry, seed, clock, set_up_clock } => {
+                (execution.surroundings.clock, execution.set_up_clock) = (clock, Some(set_up_clock));
+                let run = execution.run_seed(&execution.target(&entry)?, seed)?;
+                Ok(Reply::Seeded((run, execution.probes)))
             }
             Task::Count { entry } => {
                 let target = execution.target(&entry)?;
@@ -79,8 +95,9 @@ impl Server {
                 }
                 execution.watched(None, |execution| execution.time_kept(kept, &target, pace)).map(Reply::Timed)
             }
-            Task::Replay { entry, how } => {
+            Task::Replay { entry, how, shares_set_up } => {
                 execution.surroundings.clock = how.clock.into();
+                execution.set_up_clock = shares_set_up.then_some(how.clock.into());
                 execution.replay(&execution.target(&entry)?, how).map(Reply::Replayed)
             }
             Task::CompileSource { path, source } => {
@@ -97,12 +114,9 @@ struct Execution<'a> {
     timeout: Duration,
     profiler: Option<Box<Profiler>>,
     probes: BTreeSet<Probe>,
-}
-
-/// What one seed's instance gave.
-struct SeedRun {
-    rows: Rows,
-    clock_reads: u64,
+    prepared: &'a mut Option<Instance>,
+    /// Where seeds share their set-up, the clock on which that runs.
+    set_up_clock: Option<Clock>,
 }
 
 impl Execution<'_> {
@@ -123,62 +137,61 @@ impl Execution<'_> {
         work(self).map_err(|error| Failure { seed, ..explain(error) })
     }
 
-    /// Runs `work` on a fresh instance, which borrows the profiler if there is one.
+    /// Runs `work` on the prepared instance or else a fresh one, which borrows the profiler if there is one.
     fn on_instance<T>(&mut self, work: impl FnOnce(&mut Instance) -> Result<T>) -> Result<T> {
-        let mut instance = self.instantiate()?;
+        let mut fresh = if self.prepared.is_none() { Some(self.instantiate()?) } else { None };
+        let instance = fresh.as_mut().or(self.prepared.as_mut()).expect("there is one or the other");
         instance.store.data_mut().profiler = self.profiler.take();
-        let result = instance.start_sampling().and_then(|()| work(&mut instance));
+        let result = instance.start_sampling().and_then(|()| work(instance));
         self.profiler = instance.store.data_mut().profiler.take();
         self.probes.extend(std::mem::take(&mut instance.store.data_mut().tree.probes));
         result
     }
 
     fn declare(&mut self) -> Result<Reply> {
-        exports::declare(&self.component, || self.instantiate()).map(Reply::Declared)
+        let component = self.component.clone();
+        let declarations =
+            exports::declare(&component, |function| self.on_instance(|instance| instance.declare(function)))?;
+        Ok(Reply::Declared((declarations, std::mem::take(&mut self.probes))))
+    }
+
+    fn set_up(&mut self, target: Option<&Target>, image: &Image) -> Result<SetUpReport> {
+        let instance = self.prepared.take().map_or_else(|| self.instantiate(), Ok)?;
+        let (is_copy, started) = (instance.stage > Stage::Fresh, ThreadTime::now());
+        let instance = self.prepared.insert(instance);
+        let progress = instance.set_up(target, image, &self.surroundings)?;
+        let is_template = is_copy || !matches!(image, Image::Neither) || started.elapsed() > FORK_TIME;
+        let host = instance.store.data();
+        let (clock_reads, memory_bytes) = (host.clock.reading.reads, host.budget.memory_bytes);
+        self.prepared.take_if(|_| !is_template);
+        Ok(SetUpReport { draw: progress.draw, clock_reads, memory_bytes, is_template, image: progress.image })
     }
 
     fn compile_source(&mut self, path: &str, source: &[u8]) -> Result<Reply> {
         self.instantiate()?.compile_source(self.component.component(), path, source).map(Reply::CompiledSource)
     }
 
-    fn score_each(&mut self, target: &Target, seeds: &[u32]) -> SeedResults {
-        let mut results = SeedResults::default();
-        for &seed in seeds {
-            match self.score(target, seed) {
-                Ok(rows) => results.add_rows(rows),
-                Err(failure) => return SeedResults { failures: vec![failure], ..results },
-            }
-        }
-        results
-    }
-
-    /// A seed that has read the usual clock runs again on a fast one, and must give the same result.
-    fn score(&mut self, target: &Target, seed: u32) -> Result<Rows, Failure> {
-        let SeedRun { rows, clock_reads } = self.run_seed(target, seed)?;
-        if clock_reads == 0 || self.surroundings.clock == Clock::Work {
-            return Ok(rows);
-        }
-        self.surroundings.clock = Clock::Fast { reads: clock_reads };
-        let rerun = self.run_seed(target, seed);
-        self.surroundings.clock = Clock::Usual;
-        let rerun = match rerun {
-            Ok(rerun) => rerun.rows,
-            Err(failure) if failure.fault == Fault::TimedOut => return Err(failure),
-            Err(failure) => {
-                let output = format!("on a faster clock, {}\n{}", failure.cause, failure.output);
-                return Err(Failure { output, ..depends_on_clock(None).at(seed) });
-            }
-        };
-        match rows.values.iter().zip(&rerun.values).position(|(usual, fast)| usual != fast) {
-            _ if rows.slots != rerun.slots => Err(depends_on_clock(None).at(seed)),
-            Some(position) => Err(depends_on_clock(Some(&rows.slots[position])).at(seed)),
-            None => Ok(rows),
-        }
+    fn score_each(&mut self, target: &Target, seeds: &[u32], clock: Clock) -> SeedResults {
+        SeedResults::until_failure(seeds, |seed| {
+            clock_check::checked(seed, clock, |clock| {
+                self.surroundings.clock = clock;
+                self.run_seed(target, seed)
+            })
+        })
     }
 
     fn run_seed(&mut self, target: &Target, seed: u32) -> Result<SeedRun, Failure> {
-        self.surroundings.seed = seed;
-        let run = |instance: &mut Instance| Ok((instance.score(target, seed)?, instance.store.data().clock.reads));
+        let (own, set_up_clock) = (Surroundings { seed, ..self.surroundings }, self.set_up_clock);
+        // A shared set-up is that of seed 0, down to the key of a hash table.
+        self.surroundings.seed = if set_up_clock.is_some() { 0 } else { seed };
+        let run = |instance: &mut Instance| {
+            if let Some(clock) = set_up_clock {
+                instance.set_up(Some(target), &Image::Neither, &Surroundings { seed: 0, clock, ..own })?;
+                instance.reseed(&own);
+                instance.store.data_mut().clock.set_pace(own.clock);
+            }
+            Ok((instance.score(target, seed)?, instance.store.data().clock.reading.reads))
+        };
         let (returned, clock_reads) = self.watched(Some(seed), |execution| execution.on_instance(run))?;
         let rows = returned.into_rows(seed).map_err(|failure| Failure { output: super::output::tail(), ..failure })?;
         Ok(SeedRun { rows, clock_reads })

@@ -1,7 +1,6 @@
-//! Ends a guest that overruns its time, and a worker whose parent is gone.
+//! Ends a guest that overruns its time, and a worker that pybench has left.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use wasmtime::Engine;
@@ -36,9 +35,8 @@ pub struct Watch {
     pub profiling: bool,
 }
 
-// A worker process runs one guest at a time, so these are its own and no caller's.
+// A worker process runs one guest at a time, so this is its own and no caller's.
 static CURRENT: Mutex<Option<Running>> = Mutex::new(None);
-static PARENT: AtomicU32 = AtomicU32::new(0);
 
 /// The watch lasts until this is dropped.
 pub struct Guard;
@@ -54,8 +52,10 @@ pub fn start(watch: Watch) -> Guard {
     Guard
 }
 
-pub fn serve_parent(id: u32) {
-    PARENT.store(id, Ordering::Relaxed);
+/// The watchdog holds no lock while `work` runs.
+pub fn while_at_rest<T>(work: impl FnOnce() -> T) -> T {
+    let _current = CURRENT.lock().unwrap();
+    work()
 }
 
 /// The failure to report, if the current watch has run out.
@@ -101,7 +101,7 @@ pub fn watch() {
                 tick = PROFILE_TICK;
             }
         }
-        if ![0, crate::platform::parent_id()].contains(&PARENT.load(Ordering::Relaxed)) {
+        if crate::platform::forking::has_hung_up() {
             return;
         }
         std::thread::park_timeout(tick);

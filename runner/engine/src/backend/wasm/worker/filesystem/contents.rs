@@ -59,8 +59,12 @@ impl Drop for Buffer {
 
 #[derive(Clone)]
 pub enum Contents {
-    /// Opened for reading alone.
-    OnHost(Arc<File>),
+    /// Opened for reading alone. With no length, it is the whole file.
+    OnHost {
+        file: Arc<File>,
+        offset: u64,
+        length: Option<u64>,
+    },
     InMemory(Arc<Mutex<Buffer>>),
     /// `/dev/null`.
     Nothing,
@@ -73,16 +77,17 @@ impl Contents {
 
     /// The same bytes in a form that can be written to.
     pub fn writable(self, quota: &Quota) -> FsResult<Self> {
-        let Self::OnHost(file) = &self else { return Ok(self) };
+        let Self::OnHost { file, offset, .. } = &self else { return Ok(self) };
         let mut buffer = Buffer { bytes: Vec::new(), quota: quota.clone() };
         buffer.resize(self.length()?)?;
-        file.read_exact_at(&mut buffer.bytes, 0)?;
+        file.read_exact_at(&mut buffer.bytes, *offset)?;
         Ok(Self::InMemory(Arc::new(Mutex::new(buffer))))
     }
 
     pub fn length(&self) -> FsResult<u64> {
         Ok(match self {
-            Self::OnHost(file) => file.metadata()?.len(),
+            Self::OnHost { length: Some(length), .. } => *length,
+            Self::OnHost { file, .. } => file.metadata()?.len(),
             Self::InMemory(buffer) => buffer.lock().unwrap().bytes.len() as u64,
             Self::Nothing => 0,
         })
@@ -93,7 +98,7 @@ impl Contents {
         let mut bytes = vec![0; length.min(READ_BYTES).min(self.length()?.saturating_sub(offset)) as usize];
         match self {
             _ if bytes.is_empty() => {}
-            Self::OnHost(file) => file.read_exact_at(&mut bytes, offset)?,
+            Self::OnHost { file, offset: start, .. } => file.read_exact_at(&mut bytes, start + offset)?,
             Self::InMemory(buffer) => {
                 let range = offset as usize..offset as usize + bytes.len();
                 bytes.copy_from_slice(&buffer.lock().unwrap().bytes[range]);

@@ -3,6 +3,7 @@
 //! It is put together from the guest's bundle and what was granted, with the guest's own writes on top, in
 //! memory. It hides what differs between copies of one folder: listing order, times and inode numbers.
 
+mod bundle;
 mod contents;
 mod layer;
 mod streams;

@@ -1,6 +1,7 @@
 //! What is at each path. Paths here are tidy and relative, and the root is the empty one.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,6 +14,8 @@ use super::super::failure::Refusal;
 use super::contents::{Contents, Quota};
 use super::layer::{Layer, Shape};
 use crate::backend::Probe;
+use crate::backend::wasm::guest::PACKAGE_FOLDERS;
+use crate::backend::wasm::protocol::Manifest;
 use crate::config::Mount;
 use crate::files;
 
@@ -43,12 +46,26 @@ pub struct Tree {
     layers: Vec<Layer>,
     changes: BTreeMap<PathBuf, Change>,
     quota: Quota,
-    /// Stand-ins for inode numbers, in order of first sight.
-    identities: HashMap<PathBuf, u64>,
+    has_looked_around: Cell<bool>,
     project: PathBuf,
     /// Off while an interpreter searches for modules.
     pub is_watched: bool,
     pub probes: BTreeSet<Probe>,
+}
+
+fn is_among_packages(path: &Path) -> bool {
+    path.strip_prefix(BUNDLE).is_ok_and(|inside| PACKAGE_FOLDERS.iter().any(|folder| inside.starts_with(folder)))
+}
+
+/// Also true of the interpreter's own library, which is in its memory.
+fn leads_to_packages(path: &Path) -> bool {
+    is_among_packages(path) || Path::new(BUNDLE).starts_with(path) || path.starts_with("0/library.zip")
+}
+
+/// A stand-in for an inode number.
+pub fn identity(path: &Path) -> u64 {
+    let hash = blake3::hash(path.as_os_str().as_encoded_bytes());
+    u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash is longer")) >> 1
 }
 
 fn entry_cost(path: &Path) -> u64 {
@@ -56,21 +73,30 @@ fn entry_cost(path: &Path) -> u64 {
 }
 
 impl Tree {
-    pub fn new(bundle: Option<&Path>, mounts: &[Mount], project: &Path) -> Self {
-        let sources = bundle.map(|bundle| bundle.join("root")).filter(|sources| sources.is_dir());
-        let mut layers = Vec::from_iter(bundle.map(|bundle| Layer::new(BUNDLE, bundle, false, false)));
-        layers.extend(sources.iter().map(|sources| Layer::new("", sources, true, false)));
-        layers.extend(mounts.iter().map(|mount| Layer::new(&mount.place, &mount.host, true, true)));
+    pub fn new(bundle: Option<&Arc<Manifest>>, mounts: &[Mount], project: &Path) -> Self {
+        let sources = bundle.filter(|bundle| bundle.shape("root").is_ok());
+        let mut layers = Vec::from_iter(bundle.map(|bundle| Layer::bundled(BUNDLE, bundle, "", false)));
+        layers.extend(sources.map(|bundle| Layer::bundled("", bundle, "root", true)));
+        layers.extend(mounts.iter().map(|mount| Layer::granted(&mount.place, &mount.host, true)));
         for Mount { aliases, host, .. } in mounts {
-            layers.extend(aliases.iter().map(|alias| Layer::new(alias, host, false, true)));
+            layers.extend(aliases.iter().map(|alias| Layer::granted(alias, host, false)));
         }
         layers.sort_by_key(|layer| std::cmp::Reverse(layer.place.iter().count()));
-        let (changes, quota, identities, probes) = Default::default();
+        let (changes, quota, has_looked_around, probes) = Default::default();
         // An interpreter that has sources to search says when it has finished.
-        Self { layers, changes, quota, identities, project: project.to_owned(), is_watched: sources.is_none(), probes }
+        Self {
+            layers,
+            changes,
+            quota,
+            has_looked_around,
+            project: project.to_owned(),
+            is_watched: sources.is_none(),
+            probes,
+        }
     }
 
     fn find(&self, path: &Path, follows_link: bool) -> FsResult<Option<Found<'_>>> {
+        self.has_looked_around.update(|has| has || !leads_to_packages(path));
         match self.changes.get(path) {
             Some(Change::File(contents)) => return Ok(Some(Found::Written(contents))),
             Some(Change::Folder) => return Ok(Some(Found::Folder)),
@@ -107,7 +133,7 @@ impl Tree {
 
     /// Ends a guest that would go on without something that the project has.
     pub fn probe(&mut self, path: &Path, listed: Option<Vec<String>>) -> FsResult<()> {
-        let is_granted = self.layers.iter().any(|layer| layer.is_granted && layer.covers(path));
+        let is_granted = self.layers.iter().any(|layer| layer.is_granted() && layer.covers(path));
         let is_removed = matches!(self.changes.get(path), Some(Change::Removed));
         if !self.is_watched || is_granted || is_removed || path.starts_with(BUNDLE) || path.starts_with("..") {
             return Ok(());
@@ -124,9 +150,9 @@ impl Tree {
         Ok(())
     }
 
-    pub fn identity(&mut self, path: &Path) -> u64 {
-        let next = self.identities.len() as u64 + 1;
-        *self.identities.entry(path.to_owned()).or_insert(next)
+    /// Whether the guest has written anything, or looked at more than the installed packages.
+    pub fn has_left_packages(&self) -> bool {
+        self.has_looked_around.get() || !self.changes.is_empty()
     }
 
     pub fn read_link(&mut self, path: &Path) -> FsResult<PathBuf> {
@@ -140,13 +166,14 @@ impl Tree {
     pub fn contents(&self, path: &Path) -> FsResult<Contents> {
         match self.find(path, true)? {
             Some(Found::Written(contents)) => Ok(contents.clone()),
-            Some(Found::OnHost(layer, Shape::File { .. })) => Ok(Contents::OnHost(Arc::new(layer.open(path)?))),
+            Some(Found::OnHost(layer, Shape::File { .. })) => layer.open(path),
             Some(_) => Err(ErrorCode::IsDirectory.into()),
             None => Err(ErrorCode::NoEntry.into()),
         }
     }
 
     pub fn list(&self, folder: &Path) -> FsResult<BTreeMap<String, Shape>> {
+        self.has_looked_around.update(|has| has || !is_among_packages(folder));
         let mut listing = BTreeMap::new();
         for layer in self.layers.iter().rev() {
             if layer.covers(folder) && layer.shape(folder, true).is_ok_and(|shape| shape == Shape::Folder) {
@@ -188,7 +215,7 @@ impl Tree {
     /// Makes the file if need be. One of the host's is copied first, unless it is to be emptied.
     pub fn open_to_write(&mut self, path: &Path, empties: bool) -> FsResult<Contents> {
         let contents = match self.find(path, true)? {
-            Some(Found::Written(Contents::OnHost(_)) | Found::OnHost(_, Shape::File { .. })) if empties => {
+            Some(Found::Written(Contents::OnHost { .. }) | Found::OnHost(_, Shape::File { .. })) if empties => {
                 Contents::empty(&self.quota)
             }
             Some(_) => self.contents(path)?.writable(&self.quota)?,
@@ -217,7 +244,6 @@ impl Tree {
     }
 
     fn forget(&mut self, path: &Path) -> FsResult<()> {
-        self.identities.remove(path);
         if self.changes.remove(path).is_some() {
             self.quota.give_back(entry_cost(path));
         }

@@ -160,13 +160,13 @@ impl types::HostDescriptor for View<'_> {
 
     fn metadata_hash(&mut self, handle: Handle) -> FsResult<MetadataHashValue> {
         let path = self.opened(&handle)?.path.clone();
-        Ok(MetadataHashValue { lower: self.tree.identity(&path), upper: 0 })
+        Ok(MetadataHashValue { lower: super::tree::identity(&path), upper: 0 })
     }
 
     fn metadata_hash_at(&mut self, folder: Handle, follow: PathFlags, path: String) -> FsResult<MetadataHashValue> {
         let path = self.path(&folder, &path)?;
         self.tree.shape(&path, follow.contains(PathFlags::SYMLINK_FOLLOW))?;
-        Ok(MetadataHashValue { lower: self.tree.identity(&path), upper: 0 })
+        Ok(MetadataHashValue { lower: super::tree::identity(&path), upper: 0 })
     }
 
     fn read(&mut self, file: Handle, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {

@@ -1,5 +1,7 @@
 //! All that is particular to an operating system.
 
+pub(crate) mod forking;
+
 use std::ffi::OsStr;
 use std::fs::{Metadata, Permissions};
 use std::io;
@@ -12,11 +14,10 @@ use std::process::Command;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use std::os::unix::fs::{FileExt, symlink};
 pub(crate) use std::os::unix::net::UnixStream as Socket;
-pub(crate) use std::os::unix::process::parent_id;
 
 /// Where there is such a link, it leads to the running program even after an upgrade has replaced its file.
 pub fn own_executable() -> io::Result<PathBuf> {
@@ -92,7 +93,7 @@ pub(crate) fn private_permissions() -> Permissions {
 }
 
 /// A file as the kernel describes it. No program can rewrite one and keep its change time.
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     inode: u64,
     length: u64,
@@ -104,6 +105,44 @@ impl Stamp {
         let changed = UNIX_EPOCH + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
         Self { inode: metadata.ino(), length: metadata.len(), changed }
     }
+
+    /// `None` where nothing is.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|metadata| Self::of(&metadata))
+    }
+
+    /// Waits until a later write cannot fall into the same tick of the file system's clock, and go unseen.
+    pub fn settle(stamps: impl Iterator<Item = Self>) {
+        let unsettled = stamps.map(|stamp| unsettled_for(stamp.changed)).max();
+        std::thread::sleep(unsettled.unwrap_or_default());
+    }
+}
+
+/// For how long a further write could still get this time.
+pub(crate) fn unsettled_for(written: SystemTime) -> Duration {
+    /// The resolution of file systems that keep whole seconds, and a little over the kernel's tick.
+    const COARSE_TICK: Duration = Duration::from_secs(2);
+    const FINE_TICK: Duration = Duration::from_millis(20);
+    let is_coarse = written.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
+    if is_coarse { COARSE_TICK } else { FINE_TICK }.saturating_sub(written.elapsed().unwrap_or_default())
+}
+
+/// Tells one start of the machine from another.
+pub(crate) fn boot_time() -> u64 {
+    static BOOT_TIME: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| sysinfo::System::boot_time().unwrap_or(0));
+    *BOOT_TIME
+}
+
+/// Puts a copy-on-write view of a file's start in the place of some memory.
+///
+/// # Safety
+/// `start` begins `length` bytes of whole pages that the caller may overwrite, and the file stays as it is.
+pub(crate) unsafe fn map_privately(file: &std::fs::File, start: *mut u8, length: usize) -> io::Result<()> {
+    use rustix::mm::{MapFlags, ProtFlags, mmap};
+    let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
+    // SAFETY: as the caller has promised.
+    unsafe { mmap(start.cast(), length, access, flags, file, 0) }?;
+    Ok(())
 }
 
 /// The user's umask still applies when a file is made with these.

@@ -1,22 +1,18 @@
 //! The contents of the `--dir` folders, as part of a cache key, and whether they change during a run.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::slurm::WORK_FOLDER_PREFIX;
+use crate::cache::Cache;
+use crate::config::Mount;
+use crate::execute::slurm::WORK_FOLDER_PREFIX;
 use crate::files;
 use crate::platform::{self, Stamp};
 use pybench_core::model::fingerprint;
-
-/// The resolution of change times on file systems that keep whole seconds, and a little over the kernel's tick.
-const COARSE_TICK: Duration = Duration::from_secs(2);
-const FINE_TICK: Duration = Duration::from_millis(20);
 
 /// A file, folder or link under one of the folders.
 #[derive(PartialEq)]
@@ -40,25 +36,27 @@ pub struct Inputs {
 
 impl Inputs {
     /// Notes how the folders stand now.
-    pub fn watch(folders: Vec<PathBuf>, own: Vec<PathBuf>) -> Self {
+    pub fn watch(mounts: &[Mount], own: Vec<PathBuf>) -> Self {
+        let folders = mounts.iter().map(|mount| mount.host.clone()).collect_vec();
         let items = items(&folders);
-        // A later write within the same tick of the file system's clock would go unseen.
-        if let Some(newest) = items.iter().filter_map(|item| Some(item.stamp?.changed)).max() {
-            let is_coarse = newest.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
-            let tick = if is_coarse { COARSE_TICK } else { FINE_TICK };
-            std::thread::sleep(tick.saturating_sub(newest.elapsed().unwrap_or_default()));
-        }
+        Stamp::settle(items.iter().filter_map(|item| item.stamp));
         Self { folders, own, items, changed: OnceLock::new() }
     }
 
-    pub fn hash(&self) -> Result<blake3::Hash> {
+    pub fn hash(&self, cache: &Cache) -> Result<blake3::Hash> {
         let entry = |item: &&Item| {
             let name = item.path.strip_prefix(&self.folders[item.folder])?.as_os_str().as_encoded_bytes().to_vec();
-            let contents = contents(item).with_context(|| format!("cannot read {}", item.path.display()))?;
+            let contents = contents(item, cache).with_context(|| format!("cannot read {}", item.path.display()))?;
             Ok((item.folder, name, item.kind.is_symlink(), contents))
         };
         let items: Vec<&Item> = self.items.iter().filter(|item| !item.is_own_stream).collect();
         Ok(fingerprint(&items.par_iter().map(entry).collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Stands for the contents on this machine alone, and takes no reading.
+    pub fn stamp(&self) -> blake3::Hash {
+        let items = self.items.iter().filter(|item| !self.is_own(item));
+        fingerprint(&items.map(|item| (item.path.as_os_str(), item.stamp)).collect_vec())
     }
 
     /// A path that has changed since the watch began.
@@ -103,11 +101,11 @@ fn items(folders: &[PathBuf]) -> Vec<Item> {
     items
 }
 
-fn contents(item: &Item) -> Result<Option<blake3::Hash>> {
+fn contents(item: &Item, cache: &Cache) -> Result<Option<blake3::Hash>> {
     Ok(match item.kind {
         kind if kind.is_dir() => None,
         kind if kind.is_symlink() => Some(blake3::hash(item.path.read_link()?.as_os_str().as_encoded_bytes())),
-        kind if kind.is_file() => Some(blake3::Hasher::new().update_reader(File::open(&item.path)?)?.finalize()),
+        kind if kind.is_file() => Some(cache.hash_of_file(&item.path)?),
         _ => bail!("it is neither a file nor a folder"),
     })
 }
