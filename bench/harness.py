@@ -40,10 +40,10 @@ def pybench(*arguments: object) -> list[object]:
     return [RELEASE / "pybench", *arguments]
 
 
-def run(words: Words, folder: Path = ROOT, extra: Mapping[str, str] | None = None) -> str:
+def run(words: Words, folder: Path = ROOT, extra: Mapping[str, str] | None = None, may_fail: bool = False) -> str:
     """Exit code 1 is a verdict. Anything worse must not be timed as if it were work."""
     done = subprocess.run(list(map(str, words)), cwd=folder, env=environment(extra), capture_output=True, text=True)
-    if done.returncode not in ((0, 1) if words[0] == RELEASE / "pybench" else (0,)):
+    if done.returncode not in ((0, 1) if may_fail or words[0] == RELEASE / "pybench" else (0,)):
         raise RuntimeError(f"{words} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 
@@ -58,16 +58,24 @@ def cost(
     runs: int = 5,
     before: Callable[[], object] = lambda: None,
     extra: Mapping[str, str] | None = None,
+    may_fail: bool = False,
 ) -> Cost:
     """The median over some runs. CPU time includes child processes."""
     walls, cpus = [], []
     for _ in range(runs):
         before()
         used, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-        run(words, folder, extra)
+        run(words, folder, extra, may_fail)
         walls.append(time.perf_counter() - started)
         cpus.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used)
     return Cost(statistics.median(walls), statistics.median(cpus))
+
+
+def edited(source: Path) -> Callable[[], object]:
+    """Changes a source in a new way each time."""
+    text = source.read_text()
+    edit = {".py": "EDIT = {}\n", ".js": "globalThis.edit = {};\n", ".c": "int edit = {};\n"}[source.suffix]
+    return lambda: source.write_text(text + edit.format(time.time_ns() % 10**9))
 
 
 def peak_mib(words: Words, folder: Path, runs: int = 5) -> float:

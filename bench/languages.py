@@ -28,9 +28,9 @@ def rust_edit_to_verdict(folder: Path) -> float:
     ).wall
 
 
-def per_seed(source: Path) -> float:
+def per_seed(source: Path, flags: Words = LIGHT) -> float:
     def wall(seeds: int) -> float:
-        words, folder = with_baseline(source, *LIGHT, "-j1")
+        words, folder = with_baseline(source, *flags, "-j1")
         run([words[0], "update", "--yes", "--n-seeds", seeds, *words[1:]], folder)
         return cost(words, folder, runs=3).wall
 
@@ -41,7 +41,7 @@ def against_native(source: Path, natives: dict[str, Words]) -> str:
     ratios = []
     for name, native in natives.items():
         words, folder = with_baseline(source, "--bench", name, "-j1")
-        ratios.append(cost(words, folder, runs=3).cpu / cost(native, folder, runs=3).cpu)
+        ratios.append(cost(words, folder, runs=3).wall / cost(native, folder, runs=3).wall)
     return f"{statistics.geometric_mean(ratios):.2f} ({', '.join(f'{ratio:.2f}' for ratio in ratios)})"
 
 
@@ -71,7 +71,7 @@ def c_against_native() -> str:
 
 
 def languages() -> None:
-    table("Language", "First use", "Edit to verdict", "One more seed", "CPU time against native")
+    table("Language", "First use", "Edit to verdict", "One more seed", "Time against native")
     first, folder = first_use("rust")
     row("Rust", seconds(first), seconds(rust_edit_to_verdict(folder)), seconds(per_seed(workloads())), "see above")
     others = [

@@ -4,12 +4,14 @@ import sys
 
 from cluster import cluster
 from languages import languages
-from native import native
+from original import original
+from python import numpy, set_up
 from scaling import scaling
 from speed import compute, runner
 from timing import timing
 
-SECTIONS = {section.__name__: section for section in (runner, native, compute, languages, scaling, timing, cluster)}
+TABLES = (original, runner, set_up, numpy, compute, languages, scaling, timing, cluster)
+SECTIONS = {section.__name__: section for section in TABLES}
 
 for name in sys.argv[1:] or SECTIONS:
     if name not in SECTIONS:

@@ -5,17 +5,14 @@ import shutil
 import statistics
 import sys
 import time
-from itertools import count
 from pathlib import Path
 
 import numpy as np
-from harness import GUESTS, RELEASE, ROOT, Words, cost, peak_mib, project, pybench, row, run, seconds, table, workloads
+from harness import RELEASE, ROOT, Words, cost, edited, project, pybench, row, run, seconds, table, workloads
 
 sys.path.append(str(ROOT / "tests"))
 import verdict_model
 
-# Stated for the Python pybench on this kind of machine; it is not run here.
-ORIGINAL = {"one": 1.29, "twenty": 6.5, "curve": 5.1}
 COMPUTE = ["mlp", "annealing", "sort", "hash_map", "n_body", "edit_distance"]
 
 
@@ -25,22 +22,11 @@ def with_baseline(*arguments: object) -> tuple[list[object], Path]:
     return words, folder
 
 
-def against_original(work: str, words: Words, folder: Path, original: float) -> None:
-    wall = cost(words, folder, runs=21).wall
-    ours = f"{seconds(wall)}, {peak_mib(words, folder):.0f} MiB"
-    row(work, ours, f"the original: {seconds(original)}", f"{original / wall:.0f} times faster")
-
-
 def edit_to_verdict(source: Path, *flags: str) -> float:
-    folder, edits = project(), count()
+    folder = project()
     copy = Path(shutil.copy(source, folder))
     run(pybench(copy, *flags), folder)
-    edit = {".py": "EDIT = {}\n", ".js": "globalThis.edit = {};\n", ".c": "int edit = {};\n"}[source.suffix]
-
-    def change() -> None:
-        copy.write_text(source.read_text() + edit.format(time.time_ns() % 10**9 + next(edits)))
-
-    return cost(pybench(copy, "--no-cache", *flags), folder, runs=7, before=change).wall
+    return cost(pybench(copy, "--no-cache", *flags), folder, runs=7, before=edited(copy)).wall
 
 
 def compare_with_model(words: Words, folder: Path) -> None:
@@ -55,7 +41,7 @@ def compare_with_model(words: Words, folder: Path) -> None:
         times.append(time.perf_counter() - started)
     model = statistics.median(times)
     peer = f"the NumPy model, arithmetic alone: {seconds(model)}"
-    row("`compare` of two such score files", seconds(ours), peer, f"{model / ours:.1f} times faster")
+    row("`compare` of two score files, 30 seeds x 10,000 steps", seconds(ours), peer, f"{model / ours:.1f} times faster")
 
 
 def one_more_seed() -> None:
@@ -85,18 +71,8 @@ def cached_rerun() -> None:
 
 def runner() -> None:
     table("Work", "pybench", "Peer", "Ratio")
-    against_original(
-        "One light benchmark, 30 seeds", *with_baseline(workloads(), "--bench", "bench_light_copy=0"), ORIGINAL["one"]
-    )
-    against_original("Twenty of them", *with_baseline(workloads(), "--bench", "bench_light"), ORIGINAL["twenty"])
-    for work, flags, key in (("One", ["--bench", "bench_light_copy=0"], "one"), ("Twenty", [], "twenty")):
-        wall = edit_to_verdict(GUESTS / "light.py", *flags)
-        peer = f"the original: {seconds(ORIGINAL[key])}"
-        row(f"{work} in Python, just edited", seconds(wall), peer, f"{ORIGINAL[key] / wall:.1f} times faster")
     words, folder = with_baseline(workloads(), "--bench", "bench_curve")
-    words += ["--env", "SHIFT=0.01"]
-    against_original("30 seeds x 10,000 steps, scores changed", words, folder, ORIGINAL["curve"])
-    compare_with_model(words, folder)
+    compare_with_model([*words, "--env", "SHIFT=0.01"], folder)
     one_more_seed()
     cached_rerun()
 

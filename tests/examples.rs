@@ -13,7 +13,7 @@ fn checkout() -> Project {
 fn they_pass_unchanged() {
     let ran = checkout().json("examples").exits(0);
     assert!(ran.benchmarks().iter().all(|benchmark| benchmark["status"] == "PASS"), "{}", ran.stdout);
-    assert_eq!(ran.benchmarks().len(), 13);
+    assert_eq!(ran.benchmarks().len(), 14);
 }
 
 #[test]
@@ -24,6 +24,7 @@ fn each_planted_regression_leads_to_its_seed() {
         ("rust/annealing", "min:length"),
         ("rust/hyperloglog", "min:relative_error"),
         ("python", "min:regret"),
+        ("numpy", "min:loss"),
         ("js", "min:inertia"),
         ("c --bench bench_bin_packing", "min:waste"),
     ] {

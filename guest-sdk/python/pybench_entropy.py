@@ -5,6 +5,7 @@ them in that order, which draws from the sandbox just what a fresh instance woul
 that has used one is repeated for each seed instead.
 """
 
+import os
 import random
 import sys
 from collections.abc import Callable
@@ -59,6 +60,12 @@ class Library(NamedTuple):
     seed_global_generator: Callable[[int], None]
 
 
+def harmless_generators() -> list[object]:
+    """SymPy draws the order in which it deduces facts, and the number of its first dummy symbol."""
+    dummy = getattr(sys.modules.get("sympy.core.symbol"), "Dummy", None)
+    return [getattr(sys.modules.get("sympy.core.random"), "_assumptions_rng", None), getattr(dummy, "_prng", None)]
+
+
 class PythonGenerator(Deferred):
     def __init__(self, generator: random.Random) -> None:
         self.generator = generator
@@ -66,13 +73,23 @@ class PythonGenerator(Deferred):
         stock_seed(generator, PLACEHOLDER_SEED)
 
     def is_untouched(self) -> bool:
-        # SymPy shuffles the order in which it deduces facts, which changes no result.
-        is_harmless = self.generator is getattr(sys.modules.get("sympy.core.random"), "_assumptions_rng", None)
-        return is_harmless or stock_getstate(self.generator) == PLACEHOLDER_STATE
+        return stock_getstate(self.generator) == PLACEHOLDER_STATE or self.generator in harmless_generators()
 
     def follow(self, seed: int) -> None:
         # One that was seeded anew still has to take its share of the sandbox's random bytes.
         stock_seed(random.Random(0) if self.is_replaced else self.generator)
+
+
+class ProcessKey(Deferred):
+    """What `multiprocessing` draws when it is imported, for connections that the sandbox does not have."""
+
+    what = "the key of `multiprocessing`"
+
+    def is_untouched(self) -> bool:
+        return True
+
+    def follow(self, seed: int) -> None:
+        sys.modules["multiprocessing.process"].current_process().authkey = os.urandom(32)
 
 
 PLACEHOLDER_STATE = random.Random(PLACEHOLDER_SEED).getstate()
@@ -109,6 +126,17 @@ def begin() -> None:
     random.seed()
     for library in libraries:
         library.begin()
+
+
+def load_standard_module(name: str, load: Callable[[], None]) -> None:
+    if name != "multiprocessing.process" or not journal.is_open:
+        return load()
+    journal.add(ProcessKey())
+    urandom, os.urandom = os.urandom, bytes
+    try:
+        load()
+    finally:
+        os.urandom = urandom
 
 
 def drawn_from() -> str | None:

@@ -7,17 +7,20 @@ import json
 import marshal
 import os
 import re
-import struct
 import sys
 import zipfile
 import zipimport
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import MAGIC_NUMBER, find_spec, module_from_spec
 from types import CodeType, ModuleType
 from typing import Any
 
+import pybench_entropy
+import pybench_stand_ins
+from pybench_stand_ins import NATIVE_ADVICE, StandIn
 from wit_world.imports import modules
 
 LIBRARY = "/0/library.zip"
@@ -31,7 +34,11 @@ PRELOADED = """abc array bisect cmath collections contextlib copy csv dataclasse
 fractions functools hashlib heapq importlib.resources itertools logging math operator pathlib pickle
 pprint queue random re statistics string struct textwrap time typing __future__ _strptime
 encodings.ascii encodings.latin_1 encodings.utf_8_sig"""
-NATIVE_ADVICE = "With `--native`, or `native` in pybench.toml, the file runs in your own Python, outside the sandbox."
+# Packages import these on their first use, which every seed would pay for.
+FIRST_USE_IMPORTS = {
+    "sympy": """tensor.tensor assumptions.wrapper sets.setexpr physics.units physics.matrices codegen.ast
+    integrals.heurisch integrals.manualintegrate integrals.risch"""
+}
 # The runner follows this with the places.
 NOT_FOUND = "pybench did not find it."
 NUMPY_ADVICE = "Add `import numpy` to the benchmark file: only a file that is seen to need NumPy gets it."
@@ -61,7 +68,8 @@ class LibraryFinder:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        exec(marshal.loads(library[str(module.__file__)][len(BYTECODE_HEADER) :]), vars(module))
+        code = marshal.loads(library[str(module.__file__)][len(BYTECODE_HEADER) :])
+        pybench_entropy.load_standard_module(module.__name__, lambda: exec(code, vars(module)))
         adapt(module)
 
 
@@ -106,23 +114,6 @@ class NativeFinder:
             )
 
 
-class StandIn(ModuleType):
-    """Lets a package that imports a missing module, but hardly uses it, load."""
-
-    def __getattr__(self, name: str) -> object:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        raise ImportError(f"the sandbox has no {self.__name__}.{name}")
-
-
-def add_stand_ins() -> None:
-    # NetworkX imports bz2 for file names that end so, and SymPy asks ctypes for the size of a long.
-    bz2, ctypes = StandIn("bz2"), StandIn("ctypes")
-    vars(bz2).update(dict.fromkeys(("BZ2File", "open"), lambda *_, **__: bz2.compress))
-    vars(ctypes).update(c_long="l", sizeof=struct.calcsize)
-    sys.modules.update(bz2=bz2, ctypes=ctypes)
-
-
 def prepare_snapshot() -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
@@ -130,7 +121,7 @@ def prepare_snapshot() -> None:
     if find_spec("pybench_numpy"):
         importlib.import_module("pybench_numpy").mend()
         importlib.import_module("pybench_numpy_entropy").install()
-    add_stand_ins()
+    pybench_stand_ins.install()
     with zipfile.ZipFile(LIBRARY) as archive:
         library.update((f"{LIBRARY}/{name}", archive.read(name)) for name in archive.namelist())
     sys.path_hooks[sys.path_hooks.index(zipimport.zipimporter)] = LibraryFinder
@@ -204,7 +195,8 @@ def load_main() -> ModuleType:
     sys.argv[:] = [main["file"]]
     for name in main["project_modules"]:
         # A user's statistics.py wins over the preloaded one, as it would outside.
-        if LIBRARY in str(getattr(sys.modules.get(name), "__file__", "")):
+        known = sys.modules.get(name)
+        if isinstance(known, StandIn) or LIBRARY in str(getattr(known, "__file__", "")):
             del sys.modules[name]
     if "." in main["name"] or not bytecode:
         return importlib.import_module(main["name"])
@@ -214,6 +206,14 @@ def load_main() -> ModuleType:
     module.__file__ = main["file"]
     exec(main_code(), vars(module))
     return module
+
+
+def import_for_first_use() -> None:
+    for package, names in FIRST_USE_IMPORTS.items():
+        for name in names.split() if package in sys.modules else ():
+            # Another version may lack it.
+            with suppress(ImportError):
+                importlib.import_module(f"{package}.{name}")
 
 
 def explain_missing(error: BaseException) -> None:

@@ -83,6 +83,7 @@ class Benchmarks(exports.Benchmarks):
 
 def shared(step: Callable[[], object]) -> str | None:
     guarded(step)
+    guarded(pybench_modules.import_for_first_use)
     pybench_modules.freeze_heap()
     return pybench_entropy.drawn_from()
 

@@ -133,10 +133,10 @@ fn published_pure_python_packages_work() {
 }
 
 #[test]
-fn numpy_is_explained() {
+fn a_native_extension_is_explained() {
     let project = Project::new().with("VIRTUAL_ENV", python_environment());
-    project.write("x.py", "import numpy as np\ndef bench_x(seed): return np.pi");
-    project.run("x.py").exits(2).says("numpy needs a native extension").says("--native");
+    project.write("x.py", "import scipy\ndef bench_x(seed): return 1");
+    project.run("x.py").exits(2).says("scipy needs a native extension").says("--native");
 }
 
 #[test]

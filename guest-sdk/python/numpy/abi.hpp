@@ -53,8 +53,15 @@ struct Array {
   DataType *type;
 };
 
+struct CastContext {
+  void *before[4];
+  unsigned long long flags;
+};
+// `casting="same_value"`.
+constexpr int CHECKS_VALUES = 1;
+
 using Loop = void(char **operands, const long *lengths, const long *steps, void *data);
-using CastLoop = int(void *context, char *const *operands, const long *lengths, const long *steps, void *data);
+using CastLoop = int(CastContext *context, char *const *operands, const long *lengths, const long *steps, void *data);
 using DotFunction = void(char *left, long left_step, char *right, long right_step, char *out, long length, void *array);
 using VectorCall = Object *(Object *callee, Object *const *arguments, long count, Object *keywords);
 
@@ -76,7 +83,7 @@ struct ArrayMethod {
   const char *name;
   int inputs, outputs, casting;
   void *between[6];
-  CastLoop *loops[4];
+  CastLoop *strided, *contiguous, *unaligned, *unaligned_contiguous;
 };
 constexpr int SAFE_CASTING = 2;
 

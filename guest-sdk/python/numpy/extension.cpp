@@ -2,6 +2,7 @@
 
 #include "hooks.hpp"
 #include "loops.hpp"
+#include "sorting.hpp"
 
 namespace {
 

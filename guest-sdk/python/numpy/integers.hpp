@@ -42,7 +42,7 @@ inline void hide_narrow_loops(Ufunc *ufunc) {
   }
 }
 
-template <typename From> int cast_to_index(void *, char *const *operands, const long *lengths, const long *steps, void *) {
+template <typename From> int cast_to_index(CastContext *, char *const *operands, const long *lengths, const long *steps, void *) {
   const char *in = operands[0];
   char *out = operands[1];
   for (long left = *lengths; left > 0; left--, in += steps[0], out += steps[1]) {
@@ -72,36 +72,41 @@ template <typename To> To truncated(double value) {
   }
 }
 
+template <typename From, typename To> CastLoop *stock_cast;
+
 template <typename From, typename To>
-int cast_to_integer(void *, char *const *operands, const long *lengths, const long *steps, void *) {
+int cast_to_integer(CastContext *context, char *const *operands, const long *lengths, const long *steps, void *data) {
+  if (context->flags & CHECKS_VALUES) return stock_cast<From, To>(context, operands, lengths, steps, data);
   const Strided<From> in{operands[0], steps[0]};
   const Strided<To> out{operands[1], steps[1]};
   for (long index = 0, length = *lengths; index < length; index++) out[index] = truncated<To>(in[index]);
   return 0;
 }
 
-// By the number of the integer type.
-template <typename From>
-constexpr CastLoop *CASTS_TO_INTEGER[] = {nullptr,
-                                          cast_to_integer<From, signed char>,
-                                          cast_to_integer<From, unsigned char>,
-                                          cast_to_integer<From, short>,
-                                          cast_to_integer<From, unsigned short>,
-                                          cast_to_integer<From, int>,
-                                          cast_to_integer<From, unsigned>,
-                                          nullptr,
-                                          nullptr,
-                                          cast_to_integer<From, long long>,
-                                          cast_to_integer<From, unsigned long long>};
+inline void replace_loops(ArrayMethod *cast, CastLoop *loop) {
+  cast->strided = cast->contiguous = cast->unaligned = cast->unaligned_contiguous = loop;
+}
+
+template <typename From, typename To> void mend_float_cast(ArrayMethod *cast) {
+  stock_cast<From, To> = cast->unaligned;
+  replace_loops(cast, cast_to_integer<From, To>);
+}
+
+template <typename From> void mend_float_cast(ArrayMethod *cast, int to) {
+  // In the order of their numbers, from 1.
+  constexpr void (*MENDERS[])(ArrayMethod *) = {
+      mend_float_cast<From, signed char>, mend_float_cast<From, unsigned char>,
+      mend_float_cast<From, short>,       mend_float_cast<From, unsigned short>,
+      mend_float_cast<From, int>,         mend_float_cast<From, unsigned>,
+      mend_float_cast<From, long>,        mend_float_cast<From, unsigned long>,
+      mend_float_cast<From, long long>,   mend_float_cast<From, unsigned long long>};
+  MENDERS[to - 1](cast);
+}
 
 inline void mend_cast(ArrayMethod *cast, int from, int to) {
-  CastLoop *loop = nullptr;
-  if (to == C_LONG) {
-    loop = from == INT64 ? cast_to_index<long long> : cast_to_index<unsigned long long>;
-    // Natively the two are one type, so whatever takes indices takes an int64.
-    if (from == INT64) cast->casting = SAFE_CASTING;
-  } else {
-    loop = from == FLOAT32 ? CASTS_TO_INTEGER<float>[to] : CASTS_TO_INTEGER<double>[to];
-  }
-  for (CastLoop *&own : cast->loops) own = loop;
+  if (from == FLOAT32) return mend_float_cast<float>(cast, to);
+  if (from == FLOAT64) return mend_float_cast<double>(cast, to);
+  replace_loops(cast, from == INT64 ? cast_to_index<long long> : cast_to_index<unsigned long long>);
+  // Natively the two are one type, so whatever takes indices takes an int64.
+  if (from == INT64) cast->casting = SAFE_CASTING;
 }

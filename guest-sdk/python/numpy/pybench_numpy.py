@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import pybench_extensions
-from pybench_modules import NATIVE_ADVICE
+from pybench_stand_ins import NATIVE_ADVICE
 
 # Any other is loaded with the benchmark file.
 PRELOADED = "random linalg fft ma polynomial typing"
@@ -62,6 +62,8 @@ def mend_arities() -> None:
     getters = [vars(core._array_converter)[name] for name in ("has_pyscalars", "scalar_input")]
     for function in (np.generic.__copy__, core._get_castingimpl, *getters):
         hook(function, Purpose.DROP_ARGUMENT)
+    cast = core._get_castingimpl(type(long), type(long))
+    hook(vars(type(cast))["_supports_unaligned"], Purpose.DROP_ARGUMENT)
 
 
 def mend_casts() -> None:

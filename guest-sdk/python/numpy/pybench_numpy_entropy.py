@@ -38,7 +38,7 @@ class Tripwire(np.random.PCG64):  # type: ignore[misc]
     on_look: Callable[[], None] | None = None
 
     def __getattribute__(self, name: str) -> object:
-        if on_look := super().__getattribute__("on_look"):
+        if name != "__class__" and (on_look := super().__getattribute__("on_look")):
             on_look()
         return super().__getattribute__(name)
 

@@ -64,6 +64,8 @@ pub struct Sandbox {
     inputs: OnceLock<Inputs>,
     own_files: Vec<PathBuf>,
     reuses_results: bool,
+    /// What discovery allows for importing a file.
+    import_timeout: Duration,
     identity: OnceLock<Hash>,
 }
 
@@ -86,6 +88,7 @@ impl Sandbox {
             inputs,
             own_files: config.own_files(),
             reuses_results: config.reuses_results,
+            import_timeout: config.layers.timeout(),
             identity,
         }
     }

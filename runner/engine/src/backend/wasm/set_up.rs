@@ -142,6 +142,7 @@ impl Lease<'_> {
 
     fn do_set_up(&mut self, program: &Program, subject: &Subject, timeout: Duration) -> Result<SetUp, Failure> {
         let Subject { input_of, clock, .. } = subject.clone();
+        let timeout = if input_of.is_some() { timeout } else { timeout.max(self.sandbox.import_timeout) };
         // Whatever the guest reads from here on is watched.
         self.sandbox.inputs();
         let file = input_of.as_ref().and_then(|_| self.set_up_on(program, None, clock, timeout));

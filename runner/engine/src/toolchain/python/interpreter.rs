@@ -17,7 +17,7 @@ use pybench_core::model::fingerprint;
 
 const COMPONENTIZE: Package = Package::Python { name: "componentize-py", version: "0.25.1" };
 const ENVIRONMENT: &str = embedded!("python/environment.wat");
-const SOURCES: [(&str, &str); 14] = [
+const SOURCES: [(&str, &str); 15] = [
     ("first/pybench_compiler.py", embedded!("python/pybench_compiler.py")),
     ("first/pybench_entropy.py", embedded!("python/pybench_entropy.py")),
     ("first/pybench_calls.py", embedded!("python/pybench_calls.py")),
@@ -28,6 +28,7 @@ const SOURCES: [(&str, &str); 14] = [
     ("first/pybench_library.py", embedded!("python/pybench_library.py")),
     ("first/pybench_modules.py", embedded!("python/pybench_modules.py")),
     ("first/pybench_sampler.py", embedded!("python/pybench_sampler.py")),
+    ("first/pybench_stand_ins.py", embedded!("python/pybench_stand_ins.py")),
     ("first/pybench_suite.py", embedded!("python/pybench_suite.py")),
     ("wit/suite.wit", SUITE_WIT),
     ("wit/python.wit", include_str!("../../../wit/python.wit")),

@@ -1,6 +1,8 @@
 //! The folders in which a benchmark's imports are looked for.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -31,11 +33,13 @@ pub struct Root {
     pub is_site: bool,
     /// The dotted name that the folder itself has, where an editable install renames it.
     package: Vec<String>,
+    /// Those of its files and folders, up to their first dot.
+    names: OnceCell<HashSet<OsString>>,
 }
 
 impl Root {
     fn new(folder: PathBuf, place: PathBuf, is_site: bool) -> Self {
-        Self { folder, place, is_site, package: Vec::new() }
+        Self { folder, place, is_site, package: Vec::new(), names: OnceCell::new() }
     }
 
     /// The way to a path from the entry of `sys.path`.
@@ -89,14 +93,21 @@ impl Root {
         parts.join(".")
     }
 
+    /// Spares most searches a look at the disk.
+    fn may_have(&self, name: &str) -> bool {
+        let list = || children(&self.folder).filter_map(|path| Some(path.file_prefix()?.to_owned())).collect();
+        !self.package.is_empty() || self.names.get_or_init(list).contains(OsStr::new(name))
+    }
+
     fn has_module(&self, name: &str) -> bool {
         let is_module =
             |place: PathBuf| place.join("__init__.py").is_file() || place.with_added_extension("py").is_file();
-        !self.is_above(1) && self.step(&self.folder, &[name]).is_some_and(is_module)
+        self.may_have(name) && !self.is_above(1) && self.step(&self.folder, &[name]).is_some_and(is_module)
     }
 
     fn has_part_of(&self, name: &str) -> bool {
-        self.step(&self.folder, &[name]).is_some_and(|place| place.is_dir() || has_extension(&self.folder, name))
+        self.may_have(name)
+            && self.step(&self.folder, &[name]).is_some_and(|place| place.is_dir() || has_extension(&self.folder, name))
     }
 }
 

@@ -46,6 +46,9 @@ pub fn main() -> ExitCode {
 fn serve() -> std::io::Result<()> {
     // The limit on a guest's handles must come before the system's on open files.
     platform::allow_open_files((limits::HANDLES + OWN_OPEN_FILES) as u64);
+    // Left to itself, WASI would start threads, which do not mix with forks. Nothing here ever waits for one.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let _entered = runtime.enter();
     let mut requests = BufReader::new(std::io::stdin().lock());
     let grants = protocol::receive(&mut requests)?;
     let (mut server, mut last_slots) = (tasks::Server::new(grants), LastSlots::default());
@@ -66,7 +69,7 @@ fn serve() -> std::io::Result<()> {
 fn serve_as_template() -> std::io::Result<()> {
     loop {
         let socket = forking::receive_socket()?;
-        // SAFETY: the watchdog is at rest, and WASI's threads have had no task, since nothing here ever waits.
+        // SAFETY: the watchdog is the only other thread.
         match watchdog::while_at_rest(|| unsafe { forking::fork_onto(&socket) }) {
             Ok(false) => {}
             Ok(true) => break,

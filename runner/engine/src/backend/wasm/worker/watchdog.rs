@@ -1,6 +1,7 @@
 //! Ends a guest that overruns its time, and a worker that pybench has left.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use wasmtime::Engine;
@@ -35,8 +36,10 @@ pub struct Watch {
     pub profiling: bool,
 }
 
-// A worker process runs one guest at a time, so this is its own and no caller's.
+// A worker process runs one guest at a time, so these are its own and no caller's.
 static CURRENT: Mutex<Option<Running>> = Mutex::new(None);
+/// The process in which the watchdog was last seen to run. A copy has to start its own.
+static WATCHED: AtomicU32 = AtomicU32::new(0);
 
 /// The watch lasts until this is dropped.
 pub struct Guard;
@@ -54,6 +57,10 @@ pub fn start(watch: Watch) -> Guard {
 
 /// The watchdog holds no lock while `work` runs.
 pub fn while_at_rest<T>(work: impl FnOnce() -> T) -> T {
+    // A thread that is starting holds one of the standard library's.
+    while WATCHED.load(Ordering::Acquire) != std::process::id() {
+        std::thread::yield_now();
+    }
     let _current = CURRENT.lock().unwrap();
     work()
 }
@@ -78,6 +85,7 @@ fn timed_out(watch: &Watch) -> Failure {
 
 /// Returns when the process should end.
 pub fn watch() {
+    WATCHED.store(std::process::id(), Ordering::Release);
     let mut last_heartbeat = Instant::now();
     loop {
         let mut tick = TICK;

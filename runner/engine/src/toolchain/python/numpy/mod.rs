@@ -26,7 +26,7 @@ const PYTHON_SOURCES: [(&str, &str); 3] = [
     ("pybench_numpy.py", embedded!("python/numpy/pybench_numpy.py")),
     ("pybench_numpy_entropy.py", embedded!("python/numpy/pybench_numpy_entropy.py")),
 ];
-const EXTENSION_SOURCES: [(&str, &str); 9] = [
+const EXTENSION_SOURCES: [(&str, &str); 10] = [
     ("emscripten.c", embedded!("python/numpy/emscripten.c")),
     ("extension.cpp", embedded!("python/numpy/extension.cpp")),
     ("abi.hpp", embedded!("python/numpy/abi.hpp")),
@@ -35,6 +35,7 @@ const EXTENSION_SOURCES: [(&str, &str); 9] = [
     ("integers.hpp", embedded!("python/numpy/integers.hpp")),
     ("loops.hpp", embedded!("python/numpy/loops.hpp")),
     ("products.hpp", embedded!("python/numpy/products.hpp")),
+    ("sorting.hpp", embedded!("python/numpy/sorting.hpp")),
     ("vectors.hpp", embedded!("python/numpy/vectors.hpp")),
 ];
 /// Changes to these change the interpreter too.
@@ -44,9 +45,9 @@ const COMPILE: &str = "-target wasm32-wasi -c -O2 -g0 -fPIC -fvisibility=hidden 
 /// `zig cc -shared` cannot make a WebAssembly library.
 const LINK: &str = "build-lib -target wasm32-wasi -dynamic -fPIC -fcompiler-rt -O ReleaseFast -fstrip -rdynamic \
                     --import-symbols --import-memory emscripten.o extension.o -femit-bin=extension.so";
-/// Tools, and what only NumPy's own tests use.
+/// Tools, and NumPy's own tests. The small extensions that those need stay, so that they can be run.
 const LEFT_OUT_FOLDERS: [&str; 4] = ["tests", "f2py", "_pyinstaller", "_examples"];
-const LEFT_OUT_EXTENSIONS: [&str; 3] = ["_tests", "._simd", ".lapack_lite"];
+const LEFT_OUT_EXTENSIONS: [&str; 2] = ["._simd", ".lapack_lite"];
 
 impl Builder {
     pub(super) fn numpy_interpreter(&self) -> Result<Contents> {

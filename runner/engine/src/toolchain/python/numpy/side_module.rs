@@ -55,6 +55,10 @@ pub fn adapt(module: &[u8], name: &str, extension: &[u8]) -> Result<Vec<u8>> {
 }
 
 impl Adapter<'_> {
+    fn stand_in(&self, symbol: &str) -> Option<String> {
+        Some(format!("{STAND_IN}{symbol}")).filter(|name| self.extension.exports.contains_key(&**name))
+    }
+
     /// All modules are linked into one space of names, and several of them export the same ones.
     fn qualified(&self, symbol: &str) -> String {
         let is_public = symbol.starts_with("PyInit_") || symbol.starts_with("__wasm_");
@@ -72,10 +76,8 @@ impl Reencode for Adapter<'_> {
     fn parse_import_section(&mut self, imports: &mut ImportSection, section: ImportSectionReader) -> Result<(), Error> {
         for import in section.into_imports() {
             let import = import?;
-            let stand_in =
-                Some(format!("{STAND_IN}{}", import.name)).filter(|name| self.extension.exports.contains_key(&**name));
             if !matches!(import.ty, TypeRef::Tag(_)) {
-                let name = stand_in.unwrap_or_else(|| self.qualified(import.name));
+                let name = self.stand_in(import.name).unwrap_or_else(|| self.qualified(import.name));
                 imports.import(import.module, &name, self.entity_type(import.ty)?);
             }
         }
@@ -112,7 +114,11 @@ impl Reencode for Adapter<'_> {
                     Operator::Throw { .. } | Operator::Rethrow { .. } => Instruction::Unreachable,
                     // A C++ template is imported as well as exported, and need not go round by the linker.
                     Operator::Call { function_index } => {
-                        let imported = self.own.imported_functions.get(function_index as usize);
+                        let imported = self
+                            .own
+                            .imported_functions
+                            .get(function_index as usize)
+                            .filter(|name| self.stand_in(name).is_none());
                         Instruction::Call(
                             *imported.and_then(|name| self.own.exports.get(name)).unwrap_or(&function_index),
                         )
