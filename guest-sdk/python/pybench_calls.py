@@ -36,8 +36,8 @@ class Forms(NamedTuple):
     steps: Callable[[Any], Any]
 
     def value_of(self, value: Any) -> Any:
-        if type(value) is float:
-            return self.number(value)
+        if isinstance(value, float):
+            return self.number(float(value))
         if type(value) is not bool and isinstance(value, (int, Integral)) and abs(int(value)) < 2**63:
             return self.integer(int(value))
         for types, what in NOT_NUMBERS:

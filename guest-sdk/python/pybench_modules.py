@@ -29,10 +29,10 @@ BUNDLE = "/.pybench"
 OPENING_IMPORTS = f"{BUNDLE}/site-packages/.opening-imports"
 # An unchecked hash-based header (PEP 552): the runner pairs sources and bytecode itself.
 BYTECODE_HEADER = MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
-# Any other module of the standard library is loaded again by each seed that imports it.
+# Besides the common ones, `selectors`, whose import reads the clock and would have every seed run twice.
 PRELOADED = """abc array bisect cmath collections contextlib copy csv dataclasses datetime decimal enum
 fractions functools hashlib heapq importlib.resources itertools logging math operator pathlib pickle
-pprint queue random re statistics string struct textwrap time typing __future__ _strptime
+pprint queue random re selectors statistics string struct textwrap time typing __future__ _strptime
 encodings.ascii encodings.latin_1 encodings.utf_8_sig"""
 # Packages import these on their first use, which every seed would pay for.
 FIRST_USE_IMPORTS = {
@@ -132,7 +132,6 @@ def prepare_snapshot() -> None:
         io.TextIOWrapper(open(fd, "wb", closefd=False), "utf-8", "backslashreplace", line_buffering=True)  # noqa: SIM115
         for fd in (1, 2)
     )
-    freeze_heap()
 
 
 def freeze_heap() -> None:
@@ -177,19 +176,31 @@ def add_installed(facts: dict[str, Any]) -> None:
         sys.meta_path.insert(0, finder)
 
 
+class ProjectOpener:
+    """Notices a package that imports one of the project's modules."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        if name in self.names:
+            open_project()
+
+
 def import_packages() -> None:
-    """Sees nothing of the project, so that its result outlasts an edit."""
+    """Sees nothing of the project unless it must, so that its result outlasts an edit."""
     facts = json.loads(read(OPENING_IMPORTS))
     add_installed(facts)
+    sys.meta_path.insert(0, opener := ProjectOpener(facts["project_modules"]))
     for spelled in facts["imports"]:
         module, _, member = spelled.partition(":")
         __import__(module, fromlist=member.split())
+    sys.meta_path.remove(opener)
 
 
 @cache
-def load_main() -> ModuleType:
-    """Imports the benchmark file that the bundle names."""
-    main, bytecode = read_main()
+def open_project() -> None:
+    main, _ = read_main()
     add_installed(main)
     sys.path[:0] = main["project_paths"]
     sys.argv[:] = [main["file"]]
@@ -198,6 +209,13 @@ def load_main() -> ModuleType:
         known = sys.modules.get(name)
         if isinstance(known, StandIn) or LIBRARY in str(getattr(known, "__file__", "")):
             del sys.modules[name]
+
+
+@cache
+def load_main() -> ModuleType:
+    """Imports the benchmark file that the bundle names."""
+    main, bytecode = read_main()
+    open_project()
     if "." in main["name"] or not bytecode:
         return importlib.import_module(main["name"])
     # The usual case skips the search through folders, which would cost more than the rest of a seed.

@@ -5,6 +5,7 @@ instance starts from a snapshot taken after that.
 """
 
 import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
@@ -115,4 +116,16 @@ class WitWorld:
         pybench_sampler.start_tracing()
 
 
+def rehearse() -> None:
+    """Fills caches and has the interpreter specialise our code now, so that no seed writes to their pages."""
+    numpy = sys.modules.get("numpy")
+    numbers = [1, 1.0, *([numpy.float32(1), numpy.float64(1), numpy.int64(1)] if numpy else [])]
+    for result in [*numbers, {"a": 1.0}, [{"a": 1.0}]] * 10:
+        stand_in = Benchmark(lambda seed, *, n_seeds=1, sweep={"a": [1]}, result=result: result)  # noqa: B006
+        pybench_calls.score(stand_in, 0, 0, object, FORMS)
+        Benchmark(lambda seed: 0)
+
+
 pybench_modules.prepare_snapshot()
+rehearse()
+pybench_modules.freeze_heap()

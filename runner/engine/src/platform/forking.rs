@@ -63,3 +63,27 @@ pub fn has_hung_up() -> bool {
     let mut watched = [PollFd::new(&input, PollFlags::IN)];
     poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents().contains(PollFlags::HUP)
 }
+
+/// Threads that `start` makes stay on this core. With one on another, each page that a copy writes to would
+/// interrupt that core.
+pub fn on_this_core<T>(start: impl FnOnce() -> T) -> T {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+        if let Ok(allowed) = sched_getaffinity(None) {
+            let mut own = CpuSet::new();
+            own.set(sched_getcpu());
+            _ = sched_setaffinity(None, &own);
+            let started = start();
+            _ = sched_setaffinity(None, &allowed);
+            return started;
+        }
+    }
+    start()
+}
+
+/// Runs no library's clean-up, for which a copy would have to load pages.
+pub fn exit_at_once() -> ! {
+    // SAFETY: it only ends the process.
+    unsafe { libc::_exit(1) }
+}

@@ -1,6 +1,6 @@
 //! Makes a guest of a file: its bundle, and the interpreter that it needs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
@@ -26,15 +26,14 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
     // Its file's name need not be a module's.
     let main_path = project.follow(root, main, true)?;
     project.search_entries.insert(0, root.search_entry());
-    let (installed, is_project_imported) = collect_both_sides(&mut project, &interpreter)?;
+    let (installed, wanted_by_packages) = collect_both_sides(&mut project, &interpreter)?;
     project.privacy.tell();
 
     let site_paths = Vec::from_iter((!installed.bundle.is_empty()).then(|| guest_path("site-packages")));
     let mut bundle = installed.bundle.clone();
     let imports = opening_imports(&project, &name, &main_path);
-    if !imports.is_empty() && !is_project_imported && !project.hides_standard_module {
-        let facts =
-            serde_json::json!({ "imports": imports, "site_paths": site_paths, "native": installed.facts.native });
+    if !imports.is_empty() && !project.hides_standard_module {
+        let facts = serde_json::json!({ "imports": imports, "project_modules": wanted_by_packages, "site_paths": site_paths, "native": installed.facts.native });
         bundle.insert(OPENING_IMPORTS.to_owned(), facts.to_string().into());
     }
     // A `--dir` may hide the project's files, but not those in the bundle's own folder.
@@ -72,26 +71,23 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
     Ok(Guest { searched: Some(search.in_words()), ..guest })
 }
 
-/// Also says whether an installed package imports one of the project's modules.
-fn collect_both_sides(project: &mut Collector, interpreter: &Code) -> Result<(Arc<Installed>, bool)> {
+/// Also returns the names of the project's modules that an installed package may import.
+fn collect_both_sides(project: &mut Collector, interpreter: &Code) -> Result<(Arc<Installed>, BTreeSet<String>)> {
     loop {
         project.finish()?;
         let (installed, known) = (installed::collect(project, interpreter)?, project.modules.len());
-        let mut is_project_imported = false;
+        let mut wanted_by_packages = BTreeSet::new();
         for (_, wanted) in &installed.facts.foreign.iter().chunk_by(|wanted| wanted.top()) {
             let wanted = wanted.collect_vec();
             let roots = project.search.roots_of(wanted[0].top(), wanted[0].is_standard);
             if roots.iter().any(|(_, root)| !root.is_site) {
-                // A mere folder of that name, such as `tests`, is no module of the project's.
-                for wanted in wanted {
-                    project.import(wanted.clone())?;
-                    is_project_imported |= !project.destinations[&wanted.name].modules.is_empty();
-                }
+                wanted_by_packages.insert(wanted[0].top().to_owned());
+                wanted.into_iter().try_for_each(|wanted| project.import(wanted.clone()))?;
             }
         }
         project.finish()?;
         if project.modules.len() == known {
-            return Ok((installed, is_project_imported));
+            return Ok((installed, wanted_by_packages));
         }
     }
 }

@@ -15,6 +15,7 @@ mod tasks;
 mod watchdog;
 
 use std::io::BufReader;
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use super::engine::WASM_STACK;
@@ -35,7 +36,7 @@ pub fn main() -> ExitCode {
     // A guest at the end of its stack must still leave room for the host's calls.
     let serving = std::thread::Builder::new().stack_size(2 * WASM_STACK).spawn(|| {
         _ = std::panic::catch_unwind(serve);
-        std::process::exit(1)
+        forking::exit_at_once()
     });
     if serving.is_ok() {
         watchdog::watch();
@@ -51,7 +52,8 @@ fn serve() -> std::io::Result<()> {
     let _entered = runtime.enter();
     let mut requests = BufReader::new(std::io::stdin().lock());
     let grants = protocol::receive(&mut requests)?;
-    let (mut server, mut last_slots) = (tasks::Server::new(grants), LastSlots::default());
+    // A copy that took it apart at its end would first have to copy all its pages.
+    let (mut server, mut last_slots) = (ManuallyDrop::new(tasks::Server::new(grants)), LastSlots::default());
     loop {
         let request = protocol::receive(&mut requests)?;
         let mut answer = server.handle(request).unwrap_or_else(Reply::Failed);
@@ -76,11 +78,11 @@ fn serve_as_template() -> std::io::Result<()> {
             Err(error) => _ = protocol::send(&socket, &Reply::Killed(cannot_start(error))),
         }
     }
-    let watching = std::thread::Builder::new().spawn(|| {
+    let watch = || {
         watchdog::watch();
-        std::process::exit(1)
-    });
-    watching.map(drop)
+        forking::exit_at_once()
+    };
+    forking::on_this_core(|| std::thread::Builder::new().spawn(watch)).map(drop)
 }
 
 fn reply(message: &Reply) -> std::io::Result<()> {

@@ -14,7 +14,6 @@ use super::failure::explain;
 use super::instance::{Host, Instance, Surroundings};
 use super::linker::Loader;
 use super::profiler::Profiler;
-use super::set_up::Stage;
 use super::watchdog::{self, PROFILE_TICK, Watch};
 use crate::backend::wasm::clock_check;
 use crate::backend::wasm::engine::Variant;
@@ -28,8 +27,10 @@ const FUEL_ITERATIONS: u64 = 4;
 const TICKS_A_BATCH: u32 = 10;
 /// Reached only by a benchmark that does nothing.
 const MOST_PROFILED_ITERATIONS: usize = 1 << 24;
-/// About what it costs to fork and end a copy of a worker. A quicker set-up is better done again.
-const FORK_TIME: Duration = Duration::from_millis(1);
+/// About what it costs to fork and end a worker. A set-up that is quicker is better done for each seed.
+const FORK_TIME: Duration = Duration::from_millis(2);
+/// The first set-up in a process is slowed by page faults, though not beyond this.
+const COLD_FORK_TIME: Duration = Duration::from_millis(20);
 
 /// What lasts from one request to the next.
 pub struct Server {
@@ -157,14 +158,23 @@ impl Execution<'_> {
 
     fn set_up(&mut self, target: Option<&Target>, image: &Image) -> Result<SetUpReport> {
         let instance = self.prepared.take().map_or_else(|| self.instantiate(), Ok)?;
-        let (is_copy, started) = (instance.stage > Stage::Fresh, ThreadTime::now());
-        let instance = self.prepared.insert(instance);
+        let (instance, started) = (self.prepared.insert(instance), ThreadTime::now());
         let progress = instance.set_up(target, image, &self.surroundings)?;
-        let is_template = is_copy || !matches!(image, Image::Neither) || started.elapsed() > FORK_TIME;
         let host = instance.store.data();
+        let has_data = target.is_some() || !matches!(image, Image::Neither) || host.tree.has_read_granted();
         let (clock_reads, memory_bytes) = (host.clock.reading.reads, host.budget.memory_bytes);
+        let is_template = has_data || started.elapsed() > COLD_FORK_TIME || self.time_set_up()? > FORK_TIME;
         self.prepared.take_if(|_| !is_template);
         Ok(SetUpReport { draw: progress.draw, clock_reads, memory_bytes, is_template, image: progress.image })
+    }
+
+    /// The best of two, of which the first warms the memory that the second gets.
+    fn time_set_up(&self) -> Result<Duration> {
+        let once = || {
+            let started = ThreadTime::now();
+            self.instantiate()?.set_up(None, &Image::Neither, &self.surroundings).map(|_| started.elapsed())
+        };
+        Ok(once()?.min(once()?))
     }
 
     fn compile_source(&mut self, path: &str, source: &[u8]) -> Result<Reply> {

@@ -1,6 +1,6 @@
 //! A folder or file of the host or of the bundle, as a part of the tree. No path or link leads out of it.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -37,6 +37,7 @@ struct Granted {
     host: PathBuf,
     /// Opened on first use: the folder, or for a file its folder and its name.
     opened: OnceCell<(File, PathBuf)>,
+    has_been_read: Cell<bool>,
 }
 
 fn shape(kind: FileType, length: u64) -> Shape {
@@ -68,7 +69,7 @@ fn in_bundle(folder: &str, inside: &Path) -> String {
 
 impl Layer {
     pub fn granted(place: &str, host: &Path, is_listed: bool) -> Self {
-        let granted = Granted { host: host.to_owned(), opened: OnceCell::new() };
+        let granted = Granted { host: host.to_owned(), opened: OnceCell::new(), has_been_read: Cell::new(false) };
         Self { place: place.into(), is_listed, source: Source::Granted(granted) }
     }
 
@@ -78,6 +79,10 @@ impl Layer {
 
     pub fn is_granted(&self) -> bool {
         matches!(self.source, Source::Granted(_))
+    }
+
+    pub fn has_been_read(&self) -> bool {
+        matches!(&self.source, Source::Granted(granted) if granted.has_been_read.get())
     }
 
     pub fn covers(&self, path: &Path) -> bool {
@@ -107,6 +112,7 @@ impl Layer {
             Source::Granted(granted) => {
                 let file =
                     granted.at(inside, |folder, way| confined::open(folder, way, OpenOptions::new().read(true)))?;
+                granted.has_been_read.set(true);
                 Ok(Contents::OnHost { file: Arc::new(file), offset: 0, length: None })
             }
         }

@@ -150,6 +150,10 @@ impl Tree {
         Ok(())
     }
 
+    pub fn has_read_granted(&self) -> bool {
+        self.layers.iter().any(Layer::has_been_read)
+    }
+
     /// Whether the guest has written anything, or looked at more than the installed packages.
     pub fn has_left_packages(&self) -> bool {
         self.has_looked_around.get() || !self.changes.is_empty()
