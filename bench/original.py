@@ -69,7 +69,8 @@ def light(original: Original) -> None:
 def native_seed_time(original: Original, source: Path) -> float:
     script = (
         "import bench_it, time; [bench] = [f for n, f in vars(bench_it).items() if n.startswith('bench_')]\n"
-        "started = time.perf_counter(); [bench(seed) for seed in range(30)]; print((time.perf_counter() - started) / 30)"
+        "started = time.perf_counter(); [bench(seed) for seed in range(30)]\n"
+        "print((time.perf_counter() - started) / 30)"
     )
     return float(run([original.program.with_name("python"), "-c", script], source.parent))
 

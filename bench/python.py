@@ -21,7 +21,12 @@ def numpy() -> None:
     table("Operation", "Sandbox", "Native", "Times as long")
     ours, native = array_times(), array_times("--native")
     for operation in sorted(ours, key=lambda name: ours[name] / native[name]):
-        row(operation, seconds(ours[operation]), seconds(native[operation]), f"{ours[operation] / native[operation]:.2f}")
+        row(
+            operation,
+            seconds(ours[operation]),
+            seconds(native[operation]),
+            f"{ours[operation] / native[operation]:.2f}",
+        )
 
 
 def write_table(path: Path) -> None:

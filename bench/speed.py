@@ -41,7 +41,9 @@ def compare_with_model(words: Words, folder: Path) -> None:
         times.append(time.perf_counter() - started)
     model = statistics.median(times)
     peer = f"the NumPy model, arithmetic alone: {seconds(model)}"
-    row("`compare` of two score files, 30 seeds x 10,000 steps", seconds(ours), peer, f"{model / ours:.1f} times faster")
+    row(
+        "`compare` of two score files, 30 seeds x 10,000 steps", seconds(ours), peer, f"{model / ours:.1f} times faster"
+    )
 
 
 def one_more_seed() -> None:

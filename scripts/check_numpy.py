@@ -24,7 +24,7 @@ class Event(NamedTuple):
 
 def pybench(*arguments: object) -> str:
     environment = {**os.environ, "PYBENCH_CACHE_DIR": str(CACHE), "VIRTUAL_ENV": sys.prefix}
-    words = [ROOT / "target/release/pybench", *map(str, arguments)]
+    words = [str(word) for word in (ROOT / "target/release/pybench", *arguments)]
     done = subprocess.run(words, cwd=ROOT / "tests/fixtures/numpy", env=environment, capture_output=True)
     return (done.stdout + done.stderr).decode(errors="replace")
 
@@ -33,7 +33,11 @@ def outcomes_of(file: Path, wheel: Path) -> list[Event]:
     """A trap ends the instance, so the file goes on in a new one."""
     outcomes: list[Event] = []
     while True:
-        grants = [f"--dir={wheel}::/wheel", f"--env=FILE=/wheel/{file.relative_to(wheel)}", f"--env=FIRST={len(outcomes)}"]
+        grants = [
+            f"--dir={wheel}::/wheel",
+            f"--env=FILE=/wheel/{file.relative_to(wheel)}",
+            f"--env=FIRST={len(outcomes)}",
+        ]
         output = pybench("replay", "bench_own_suite.py", "--seed=0", "--timeout=20min", *grants)
         events = [Event(*json.loads(line.partition("@ ")[2])) for line in output.splitlines() if '@ ["' in line]
         outcomes += [event for event in events if event.kind != "started"]
@@ -53,7 +57,9 @@ def main() -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = [outcome for own in pool.map(lambda file: outcomes_of(file, wheel), chosen) for outcome in own]
     failures = [outcome for outcome in outcomes if outcome.kind not in ("passed", "skipped")]
-    (ROOT / "target/numpy-failures.txt").write_text("".join(f"{own.kind}\t{own.test}\t{own.cause!r}\n" for own in failures))
+    (ROOT / "target/numpy-failures.txt").write_text(
+        "".join(f"{own.kind}\t{own.test}\t{own.cause!r}\n" for own in failures)
+    )
     print(f"{len(chosen)} files:", dict(Counter(outcome.kind for outcome in outcomes)))
 
 

@@ -15,10 +15,13 @@ cargo clippy --release --locked --package pybench --target wasm32-wasip2 -- --de
 rm -rf "$tools/bindings"
 "$python/componentize-py" --quiet --wit-path wit --world python bindings "$tools/bindings"
 MYPYPATH=$tools/bindings "$python/mypy" --python-version 3.14 guest-sdk examples
-MYPYPATH=tests "$python/mypy" bench
+MYPYPATH=tests "$python/mypy" bench scripts
 
 npx eslint
 npx tsc
 
 git ls-files -z '*.c' | xargs -0 -I '{}' clang-tidy --quiet '{}' -- -I guest-sdk/c -Wall -Wextra -Wno-unknown-attributes -Wno-unused-parameter
+# Debian's clang is older than the one that builds this, and lacks three of its built-in functions.
+clang-tidy --quiet --header-filter='\.hpp' guest-sdk/python/numpy/extension.cpp -- -std=c++20 -Wall -Wextra \
+  '-D__builtin_elementwise_sqrt(x)=(x)' '-D__builtin_elementwise_copysign(x,y)=((x)*(y))' '-D__builtin_wasm_any_true_v128(x)=(x)[0]'
 shellcheck --external-sources test.sh .ci/run scripts/*.sh

@@ -41,6 +41,8 @@ fn what_it_cannot_get_right_is_an_error_that_says_what_to_do() {
         ("np.random.poisson(1e10)", "default_rng"),
         ("np.random.RandomState(1).geometric(1e-12, 3)", "default_rng"),
         ("np.random.zipf(1.1)", "default_rng"),
+        ("np.random.RandomState(1).tomaxint()", "default_rng"),
+        ("exec('from numpy import *; f2py.run_main', {})", "has no numpy.f2py.run_main"),
     ] {
         project.write("x.py", format!("import numpy as np\ndef bench_x(seed):\n    {code}\n    return 1"));
         project.run("x.py").exits(2).says(advice);

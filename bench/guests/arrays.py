@@ -13,7 +13,9 @@ first_weights = [(rng.normal(size=shape) * 0.03).astype(np.float32) for shape in
 
 
 def product(rows: int, depth: int, columns: int, kind: str) -> Callable[[], object]:
-    left, right, result = (rng.random(shape).astype(kind) for shape in ((rows, depth), (depth, columns), (rows, columns)))
+    left, right, result = (
+        rng.random(shape).astype(kind) for shape in ((rows, depth), (depth, columns), (rows, columns))
+    )
     return lambda: np.matmul(left, right, out=result)
 
 

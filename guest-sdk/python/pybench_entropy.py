@@ -9,7 +9,7 @@ import os
 import random
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 PLACEHOLDER_SEED = 0x5EED_1E55
 stock_seed, stock_getstate = random.Random.seed, random.Random.getstate
@@ -42,13 +42,16 @@ class Deferred:
         self.is_replaced = self.is_replaced or journal.is_open
 
 
+Entry = TypeVar("Entry", bound=Deferred)
+
+
 class Journal:
     def __init__(self) -> None:
         self.is_open = False
         self.entries: list[Deferred] = []
         self.drawn_from: str | None = None
 
-    def add[T: Deferred](self, entry: T) -> T:
+    def add(self, entry: Entry) -> Entry:
         self.entries.append(entry)
         return entry
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import pybench_extensions
-from pybench_stand_ins import NATIVE_ADVICE
+from pybench_stand_ins import NATIVE_ADVICE, StandIn
 
 # Any other is loaded with the benchmark file.
 PRELOADED = "random linalg fft ma polynomial typing"
@@ -86,8 +86,8 @@ def check_legacy_count(counts: Any) -> None:
         raise OverflowError(f"in the sandbox, `np.random` and RandomState count only up to 2**30: {GENERATOR_ADVICE}")
 
 
-def refuse_legacy_zipf(_: object) -> None:
-    raise OverflowError(f"in the sandbox, `np.random.zipf` would lose its tail past 2**31: {GENERATOR_ADVICE}")
+def refuse_legacy_range(_: object) -> None:
+    raise OverflowError(f"in the sandbox, `np.random.zipf` and `tomaxint` would end at 2**31: {GENERATOR_ADVICE}")
 
 
 def mend_legacy_generator() -> None:
@@ -96,7 +96,7 @@ def mend_legacy_generator() -> None:
     checks = {
         **dict.fromkeys(LEGACY_COUNTS.split()),
         **dict.fromkeys(LEGACY_UNBOUNDED_COUNTS.split(), check_legacy_count),
-        "zipf": refuse_legacy_zipf,
+        **dict.fromkeys(("zipf", "tomaxint"), refuse_legacy_range),
     }
     for name, check in checks.items():
         hook(vars(np.random.RandomState)[name], Purpose.WIDEN, check)
@@ -131,4 +131,6 @@ def mend() -> None:
     for function in (core.dot, np.ndarray.dot):
         hook(function, Purpose.MULTIPLY_MATRICES, np.matmul)
     np._core._ufunc_config._make_extobj = error_state
+    # `from numpy import *` asks for it.
+    np.f2py = sys.modules["numpy.f2py"] = StandIn("numpy.f2py", "")
     np.random.seed(0)

@@ -78,7 +78,9 @@ def begin() -> None:
 
     @wraps(stock_default_rng)
     def default_rng(seed: object = None) -> object:
-        return journal.add(UnseededGenerator()).generator if seed is None and journal.is_open else stock_default_rng(seed)
+        return (
+            journal.add(UnseededGenerator()).generator if seed is None and journal.is_open else stock_default_rng(seed)
+        )
 
     vars(np.random).update(seed=seed, get_state=get_state, default_rng=default_rng)
 
