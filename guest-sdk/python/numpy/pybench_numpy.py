@@ -131,6 +131,6 @@ def mend() -> None:
     for function in (core.dot, np.ndarray.dot):
         hook(function, Purpose.MULTIPLY_MATRICES, np.matmul)
     np._core._ufunc_config._make_extobj = error_state
-    # `from numpy import *` asks for it.
-    np.f2py = sys.modules["numpy.f2py"] = StandIn("numpy.f2py", "")
+    # `from numpy import *` asks for these.
+    vars(np).update({name: StandIn(f"numpy.{name}", "") for name in ("ctypeslib", "f2py")})
     np.random.seed(0)
