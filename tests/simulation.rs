@@ -1,11 +1,13 @@
 //! Seeded changes to simulated scores, for measuring false alarms and catches.
 //! Values are 1 plus normal noise, drawn anew on each side unless a scenario says otherwise.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pybench_core::judge::{Correction, Pair, Rule, SuiteOptions, judge_suite};
-use pybench_core::model::{Scores, Slot, Status};
-use pybench_core::settings::ScoredSettings;
+use pybench_core::judge::{Correction, Evidence, Rounds, Rule, SuiteOptions};
+use pybench_core::model::{Identity, Record, Results, Sample, Scores, Slot, Status};
+use pybench_core::plan::ScoredTrial;
+use pybench_core::policy::Mode;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng as Rng;
 use rayon::prelude::*;
@@ -113,7 +115,7 @@ pub const SCENARIOS: [Scenario; 12] = [
         },
     },
     Scenario {
-        change: "Limit: 2 of 30 seeds fall to 0.1, the rest redrawn",
+        change: "2 of 30 seeds fall to 0.1, the rest redrawn",
         draw: |rng| with_seeds_at(redrawn(rng, 30, |rng| noisy(rng, 1), |_| 0.0), 2, 0.1),
     },
     Scenario {
@@ -126,6 +128,71 @@ pub const SCENARIOS: [Scenario; 12] = [
     },
 ];
 
+/// Enough for 30 seeds and a whole reserve.
+const MOST_SEEDS: usize = 240;
+
+fn one_noisy(rng: &mut Rng) -> Vec<f64> {
+    noisy(rng, 1)
+}
+
+/// Draws each side in its own way.
+fn sides(rng: &mut Rng, old: impl Fn(&mut Rng) -> Vec<f64>, new: impl Fn(&mut Rng) -> Vec<f64>) -> (Values, Values) {
+    ((0..MOST_SEEDS).map(|_| old(rng)).collect(), (0..MOST_SEEDS).map(|_| new(rng)).collect())
+}
+
+fn harmless(rng: &mut Rng, seed: impl Fn(&mut Rng) -> Vec<f64>) -> (Values, Values) {
+    sides(rng, &seed, &seed)
+}
+
+fn breaking(rate: f64, to: f64, seed: impl Fn(&mut Rng) -> Vec<f64>) -> impl Fn(&mut Rng) -> Vec<f64> {
+    move |rng| if rng.random::<f64>() < rate { vec![to] } else { seed(rng) }
+}
+
+/// Each has enough seeds for all rounds.
+pub const ROUND_SCENARIOS: [Scenario; 11] = [
+    Scenario { change: "None; normal", draw: |rng| harmless(rng, one_noisy) },
+    Scenario {
+        change: "None; 3 metrics, Student noise with 2 degrees",
+        draw: |rng| harmless(rng, |rng| heavy_tailed(rng, 3)),
+    },
+    Scenario {
+        change: "None; 3 log-normal losses",
+        draw: |rng| harmless(rng, |rng| (0..3).map(|_| -normal(rng).exp()).collect()),
+    },
+    Scenario {
+        change: "None; solved or not, 95% solved",
+        draw: |rng| harmless(rng, breaking(0.05, 0.0, |_| vec![1.0])),
+    },
+    Scenario {
+        change: "None; 4% of seeds diverge on both sides",
+        draw: |rng| harmless(rng, breaking(0.04, 0.1, one_noisy)),
+    },
+    Scenario {
+        change: "Worse by half a deviation",
+        draw: |rng| redrawn(rng, MOST_SEEDS, one_noisy, first(DEVIATION / 2.0)),
+    },
+    Scenario {
+        change: "Worse by a quarter of a deviation",
+        draw: |rng| redrawn(rng, MOST_SEEDS, one_noisy, first(DEVIATION / 4.0)),
+    },
+    Scenario {
+        change: "One of 3 metrics worse by 0.3 deviation",
+        draw: |rng| redrawn(rng, MOST_SEEDS, |rng| noisy(rng, 3), first(0.3 * DEVIATION)),
+    },
+    Scenario {
+        change: "One seed in 15 breaks",
+        draw: |rng| sides(rng, one_noisy, breaking(1.0 / 15.0, 0.1, one_noisy)),
+    },
+    Scenario {
+        change: "Always at a cap; now one seed in 10 falls",
+        draw: |rng| sides(rng, |_| vec![1.0], breaking(0.1, 0.0, |_| vec![1.0])),
+    },
+    Scenario {
+        change: "The spread triples",
+        draw: |rng| sides(rng, one_noisy, |rng| vec![1.0 + 3.0 * NOISE * normal(rng)]),
+    },
+];
+
 fn scores(values: &Values) -> Scores {
     let slots = 0..values[0].len();
     Scores {
@@ -135,28 +202,85 @@ fn scores(values: &Values) -> Scores {
     }
 }
 
-fn red_share(trials: u64, options: SuiteOptions, suite: impl Fn(&mut Rng) -> Vec<(Values, Values)> + Sync) -> f64 {
-    let settings = ScoredSettings::default();
-    let is_red = |&trial: &u64| {
-        let sides: Vec<_> =
-            suite(&mut Rng::seed_from_u64(trial)).iter().map(|(old, new)| (scores(old), scores(new))).collect();
-        let pairs: Vec<_> = sides
-            .iter()
-            .map(|(baseline, current)| Pair { is_repeatable: true, baseline, current, settings: &settings })
-            .collect();
-        judge_suite(&pairs, options).into_iter().any(|verdict| verdict.unwrap().status == Status::Fail)
-    };
-    (0..trials).into_par_iter().filter(is_red).count() as f64 / trials as f64
+/// How many of the drawn seeds the first look takes, and the last.
+#[derive(Clone, Copy)]
+pub struct Seeds {
+    pub first: usize,
+    pub most: usize,
+}
+
+pub struct Rates {
+    /// The share of runs that fail.
+    pub red: f64,
+    /// The mean number that a benchmark ran.
+    pub seeds: f64,
+}
+
+/// Whether the suite fails, and the mean number of seeds that it took.
+fn judge(suite: &[(Values, Values)], Seeds { first, most }: Seeds, options: SuiteOptions) -> (bool, f64) {
+    let (mut old, mut new, mut trials) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    for (index, (before, after)) in suite.iter().enumerate() {
+        let (id, drawn) = (Identity::named(&format!("bench_{index}")), before.len());
+        for (side, values) in [(&mut old, before), (&mut new, after)] {
+            let sample = Sample { scores: Arc::new(scores(values)), reserve: None };
+            side.insert(id.name.clone(), Record::new(&id, sample, &Default::default()));
+        }
+        let (first, most) = (first.min(drawn) as u32, most.min(drawn) as u32);
+        let trial = ScoredTrial::on(id, Default::default(), (0..first).collect());
+        trials.push(ScoredTrial { reserve: (first..most).collect(), ..trial });
+    }
+    let (goldens, results) = (&BTreeMap::new(), &Results::default());
+    let [old, new] = [&old, &new].map(|records| Evidence { records, goldens, results });
+    let mut rounds = Rounds::new(&trials, Mode::Compare, options);
+    while rounds.look(old, new).is_some() {}
+    let outcomes = rounds.into_outcomes();
+    assert!(outcomes.iter().all(|outcome| outcome.error.is_none()));
+    let seeds: usize = outcomes.iter().map(|outcome| outcome.scored().unwrap().current.seeds.len()).sum();
+    (outcomes.iter().any(|outcome| outcome.status == Status::Fail), seeds as f64 / suite.len() as f64)
+}
+
+fn rates(
+    trials: u64,
+    seeds: Seeds,
+    options: SuiteOptions,
+    suite: impl Fn(&mut Rng) -> Vec<(Values, Values)> + Sync,
+) -> Rates {
+    let runs: Vec<_> = (0..trials)
+        .into_par_iter()
+        .map(|trial| judge(&suite(&mut Rng::seed_from_u64(trial)), seeds, options))
+        .collect();
+    let mean = |figure: fn(&(bool, f64)) -> f64| runs.iter().map(figure).sum::<f64>() / trials as f64;
+    Rates { red: mean(|run| f64::from(run.0)), seeds: mean(|run| run.1) }
 }
 
 impl Scenario {
+    /// In one look at all of its seeds.
     pub fn failure_rate(&self, rule: Rule, trials: u64) -> f64 {
-        red_share(trials, SuiteOptions { rule, ..SuiteOptions::default() }, |rng| vec![(self.draw)(rng)])
+        let (seeds, options) =
+            (Seeds { first: MOST_SEEDS, most: MOST_SEEDS }, SuiteOptions { rule, ..SuiteOptions::default() });
+        rates(trials, seeds, options, |rng| vec![(self.draw)(rng)]).red
+    }
+
+    /// On 30 seeds, and then with a whole reserve.
+    pub fn in_rounds(&self, trials: u64) -> [Rates; 2] {
+        [30, MOST_SEEDS]
+            .map(|most| rates(trials, Seeds { first: 30, most }, SuiteOptions::default(), |rng| vec![(self.draw)(rng)]))
     }
 }
 
-/// How often a harmless change to 20 benchmarks fails any of them.
-pub fn suite_alarm_rate(correction: Correction, trials: u64) -> f64 {
-    let suite = |rng: &mut Rng| (0..20).map(|_| redrawn(rng, 30, |rng| noisy(rng, 1), |_| 0.0)).collect();
-    red_share(trials, SuiteOptions { correction, ..SuiteOptions::default() }, suite)
+pub const SUITE_SEEDS: [Seeds; 8] = [
+    Seeds { first: 5, most: 5 },
+    Seeds { first: 6, most: 6 },
+    Seeds { first: 7, most: 7 },
+    Seeds { first: 8, most: 8 },
+    Seeds { first: 30, most: 30 },
+    Seeds { first: 5, most: 40 },
+    Seeds { first: 8, most: 64 },
+    Seeds { first: 30, most: 240 },
+];
+
+/// A harmless change to 20 benchmarks, each of so many metrics.
+pub fn harmless_suite(seeds: Seeds, metrics: usize, correction: Correction, trials: u64) -> Rates {
+    let suite = |rng: &mut Rng| (0..20).map(|_| redrawn(rng, seeds.most, |rng| noisy(rng, metrics), |_| 0.0)).collect();
+    rates(trials, seeds, SuiteOptions { correction, ..SuiteOptions::default() }, suite)
 }

@@ -1,7 +1,7 @@
 use pybench_core::judge::{Correction, Rule};
 use serde_json::{Value, json};
 
-use crate::simulation::{SCENARIOS, suite_alarm_rate};
+use crate::simulation::{ROUND_SCENARIOS, SCENARIOS, SUITE_SEEDS, Seeds, harmless_suite};
 use crate::support::*;
 
 #[test]
@@ -47,22 +47,44 @@ fn random_suites_get_the_numpy_models_verdicts() {
     assert!((30..270).contains(&failures), "{failures} of 300 fail");
 }
 
+const TRIALS: u64 = 300;
+
+fn is_near(rate: f64, designed: f64) -> bool {
+    (rate - designed).abs() <= 0.01 + 3.5 * (designed * (1.0 - designed) / TRIALS as f64).sqrt()
+}
+
 #[test]
 fn simulated_changes_fail_at_the_designed_rates() {
-    const TRIALS: u64 = 300;
     let severity = [0.06, 0.06, 1.0, 0.98, 0.85, 0.88, 0.22, 0.06, 0.0, 0.0];
     let combined = [0.04, 0.06, 1.0, 1.0, 0.84, 0.82, 0.61, 0.99, 1.0, 1.0];
-    let is_near = |rate: f64, designed: f64| {
-        (rate - designed).abs() <= 0.01 + 3.5 * (designed * (1.0 - designed) / TRIALS as f64).sqrt()
-    };
     for (rule, rates) in [(Rule::Severity, severity), (Rule::Combined, combined)] {
         for (scenario, designed) in SCENARIOS.iter().zip(rates) {
             let rate = scenario.failure_rate(rule, TRIALS);
             assert!(is_near(rate, designed), "{rule:?}, {}: {rate}", scenario.change);
         }
     }
-    assert!(is_near(suite_alarm_rate(Correction::Tarone, TRIALS), 0.05));
-    assert!(is_near(suite_alarm_rate(Correction::None, TRIALS), 0.64));
+}
+
+#[test]
+fn tails_and_rounds_fail_at_the_designed_rates() {
+    let alone = [0.03, 0.05, 0.06, 0.03, 0.12, 0.84, 0.36, 0.30, 0.60, 0.58, 0.64];
+    let reserved = [0.03, 0.03, 0.03, 0.01, 0.02, 1.0, 0.90, 0.85, 0.94, 0.95, 0.95];
+    let seeds = [87.0, 88.0, 92.0, 63.0, 84.0, 44.0, 118.0, 107.0, 130.0, 94.0, 224.0];
+    for (scenario, alone, reserved, seeds) in itertools::izip!(ROUND_SCENARIOS, alone, reserved, seeds) {
+        let [first, all] = scenario.in_rounds(TRIALS);
+        let is_as_designed =
+            is_near(first.red, alone) && is_near(all.red, reserved) && (all.seeds - seeds).abs() < 16.0;
+        assert!(is_as_designed, "{}: {}, {} on {} seeds", scenario.change, first.red, all.red, all.seeds);
+    }
+}
+
+#[test]
+fn a_harmless_change_rarely_turns_a_suite_red() {
+    for seeds in SUITE_SEEDS {
+        let red = harmless_suite(seeds, 3, Correction::Tarone, TRIALS).red;
+        assert!(red <= 0.05 || is_near(red, 0.05), "{} to {} seeds: {red}", seeds.first, seeds.most);
+    }
+    assert!(is_near(harmless_suite(Seeds { first: 30, most: 30 }, 1, Correction::None, TRIALS).red, 0.64));
 }
 
 fn case(name: &str, flags: &str) -> Ran {
@@ -115,7 +137,7 @@ fn only_changed_benchmarks_share_alpha() {
 fn the_correction_never_puts_failure_out_of_reach() {
     let project = Project::new();
     suite(&project, 4, 0, 5, |_| -0.5);
-    project.run("compare old.jsonl new.jsonl").exits(1).says("4 failed").says("use at least 6 seeds");
+    project.run("compare old.jsonl new.jsonl").exits(1).says("4 failed").says("use at least 7 seeds");
 }
 
 #[test]
@@ -132,11 +154,55 @@ fn too_few_seeds_or_permutations_are_errors() {
 fn warnings_change_no_verdict() {
     let project = Project::new();
     suite(&project, 1, 0, 30, |seed| if seed % 2 == 0 { 40.0 } else { -40.0 });
-    project.run("compare old.jsonl new.jsonl").exits(0).says("spread between seeds grew").says("collapsed far below");
+    project.run("compare old.jsonl new.jsonl --rule severity").exits(0).says("spread between seeds grew");
+    suite(&project, 1, 0, 30, |seed| if seed == 0 { -40.0 } else { 0.5 - (seed % 2) as f64 });
+    project.run("compare old.jsonl new.jsonl").exits(0).says("fell far below");
     suite(&project, 1, 0, 30, |seed| if seed < 2 { -0.5 } else { 0.0 });
     project.run("compare old.jsonl new.jsonl").exits(0).says("all the seeds that moved got worse");
     project.write("flat.jsonl", record("bench_flat", &[1.0; 8]));
     project.run("compare flat.jsonl flat.jsonl").exits(0).says("every seed returns the same value");
+}
+
+#[test]
+fn ruined_seeds_fail_however_the_rest_moved() {
+    let project = Project::new();
+    suite(&project, 1, 0, 30, |seed| if seed % 2 == 0 { 400.0 } else { -400.0 });
+    project.run("compare old.jsonl new.jsonl").exits(1).says("15 of 30 seeds fell too far for noise");
+    let capped = |fallen: usize| record("bench_x", &[vec![9.0; fallen], vec![500.0; 30 - fallen]].concat());
+    project.write("0.jsonl", capped(0)).write("2.jsonl", capped(2)).write("3.jsonl", capped(3));
+    project.run("compare 0.jsonl 2.jsonl").exits(0).says("a close call");
+    project.run("compare 0.jsonl 3.jsonl").exits(1);
+}
+
+#[test]
+fn with_few_seeds_a_t_test_must_agree_and_the_advice_is_for_the_whole_suite() {
+    let project = Project::new();
+    suite(&project, 50, 0, 5, |seed| if seed == 0 { -0.9 } else { -0.1 });
+    let ran = project.run("compare old.jsonl new.jsonl").exits(0).says("a t-test must agree");
+    ran.says("10 seeds would decide it").says("among 50 changed benchmarks").says("use at least 10 seeds");
+}
+
+#[test]
+fn a_pass_says_what_it_rules_out() {
+    let project = Project::new();
+    suite(&project, 1, 0, 30, |seed| if seed % 2 == 0 { 1.0 } else { -1.0 });
+    // The standard error is 1 / sqrt(29), t is 2.045, and the mean 24.5.
+    let ran = project.run("compare old.jsonl new.jsonl").exits(0).says("at most 1.6% worse").says("-1.55% to +1.55%");
+    ran.never_says("slot");
+    let slot = project.json("compare old.jsonl new.jsonl").benchmark("bench_00")["slots"][0].take();
+    assert_close(&slot["interval"][1], &json!(2.045229642132703 / 29f64.sqrt()), "the interval");
+}
+
+#[test]
+fn an_improvement_has_its_own_p_and_hides_no_worse_mean() {
+    let project = Project::new();
+    suite(&project, 1, 0, 30, |seed| 0.1 + seed as f64 / 1000.0);
+    let better = project.json("compare old.jsonl new.jsonl").has("bench_00", "IMPROVED").benchmark("bench_00");
+    assert!(
+        better["improved_p"].as_f64() < Some(0.001) && better["slots"][0]["improved_p_value"].as_f64() < Some(0.001)
+    );
+    suite(&project, 1, 0, 30, |seed| if seed == 20 { -30.0 } else { 0.1 + seed as f64 / 1000.0 });
+    project.json("compare old.jsonl new.jsonl").has("bench_00", "PASS");
 }
 
 #[test]

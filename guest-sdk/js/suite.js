@@ -61,10 +61,10 @@ function awaited(result) {
 
 /** @param {unknown} value @returns {Variant} */
 function valueOf(value) {
-  if (typeof value === "number" || typeof value === "bigint") return { tag: "number", val: Number(value) };
+  if (["number", "bigint", "boolean"].includes(typeof value)) return { tag: "number", val: Number(value) };
   if (value === null || value === undefined) return { tag: "other", val: "nothing" };
   /** @type {Record<string, string>} */
-  const kinds = { boolean: "a boolean", string: "text", object: Array.isArray(value) ? "a list" : "a map" };
+  const kinds = { string: "text", object: Array.isArray(value) ? "a list" : "a map" };
   return { tag: "other", val: kinds[typeof value] ?? `of type ${typeof value}` };
 }
 

@@ -17,12 +17,22 @@ from typing import Any, NamedTuple, Protocol, cast
 from pybench_signature import Benchmark, sounds_like_seed
 
 NOT_NUMBERS: list[tuple[Any, str]] = [
-    (bool, "a boolean"),
     ((str, bytes), "text"),
     (type(None), "nothing"),
     ((list, tuple), "a list"),
     (Mapping, "a map"),
 ]
+
+
+def named_values(result: Any) -> Mapping[Any, Any] | None:
+    """Those of a mapping, a named tuple or a dataclass."""
+    if isinstance(result, (dict, Mapping)):
+        return result
+    if isinstance(result, tuple) and hasattr(result, "_fields"):
+        return dict(zip(result._fields, result, strict=False))
+    if hasattr(type(result), "__dataclass_fields__"):
+        return {field.name: getattr(result, field.name) for field in sys.modules["dataclasses"].fields(result)}
+    return None
 
 
 class Forms(NamedTuple):
@@ -38,7 +48,7 @@ class Forms(NamedTuple):
     def value_of(self, value: Any) -> Any:
         if isinstance(value, float):
             return self.number(float(value))
-        if type(value) is not bool and isinstance(value, (int, Integral)) and abs(int(value)) < 2**63:
+        if isinstance(value, (int, Integral)) and abs(int(value)) < 2**63:
             return self.integer(int(value))
         for types, what in NOT_NUMBERS:
             if isinstance(value, types):
@@ -51,13 +61,11 @@ class Forms(NamedTuple):
         return self.other(f"of type {type(value).__name__}")
 
     def metrics_of(self, metrics: object) -> list[tuple[str, Any]]:
-        if not isinstance(metrics, (dict, Mapping)):
-            return []
-        return [(str(key), self.value_of(value)) for key, value in metrics.items()]
+        return [(str(key), self.value_of(value)) for key, value in (named_values(metrics) or {}).items()]
 
     def scores_of(self, result: object) -> Any:
         if type(result) is not float:
-            if isinstance(result, (dict, Mapping)):
+            if named_values(result) is not None:
                 return self.metrics(self.metrics_of(result))
             if isinstance(result, (list, tuple, Iterator)):
                 return self.steps([self.metrics_of(step) for step in result])

@@ -36,7 +36,7 @@ pub enum Command {
     Show(ShowArgs),
     /// List benchmarks and their settings, running none
     List(ListArgs),
-    /// Judge two builds, score files or git revisions against each other, touching no baseline
+    /// Judge builds, score files or git revisions against each other, touching no baseline
     Compare(CompareArgs),
     /// Run one seed with its output live, or profile a benchmark
     Replay(ReplayArgs),
@@ -57,7 +57,7 @@ pub enum Command {
 /// What `run`, `update` and `merge` share.
 #[derive(Args)]
 pub struct VerdictArgs {
-    /// Write the scores to this file, in the baseline's format
+    /// Write the scores to this file: one row a value for .csv or .tsv, and else in the baseline's format
     #[arg(long, value_name = "FILE")]
     pub save_scores: Option<PathBuf>,
     /// Overwrite without asking, when updating
@@ -166,6 +166,9 @@ pub struct ShowArgs {
 pub struct ListArgs {
     #[command(flatten)]
     pub selection: SelectionArgs,
+    /// Print only the seeds to run, as CSV
+    #[arg(long, conflicts_with = "format")]
+    pub seeds: bool,
     #[arg(long, value_parser = ["human", "json"], default_value = "human")]
     pub format: String,
     #[command(flatten)]
@@ -176,7 +179,7 @@ pub struct ListArgs {
 
 #[derive(Args)]
 pub struct CompareArgs {
-    /// OLD and NEW, each a benchmark path or a score file; with --against, the paths to compare
+    /// OLD and one or more NEW, each a benchmark path or a score file; with --against, the paths to compare
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Compare the working tree with this git revision
@@ -188,7 +191,7 @@ pub struct CompareArgs {
     /// Run this many seeds
     #[arg(long, value_name = "N")]
     pub n_seeds: Option<usize>,
-    /// Write NEW's scores to this file, in the baseline's format
+    /// Write NEW's scores to this file: one row a value for .csv or .tsv, and else in the baseline's format
     #[arg(long, value_name = "FILE")]
     pub save_scores: Option<PathBuf>,
     #[command(flatten)]

@@ -39,7 +39,7 @@ macro_rules! choices {
 }
 
 choices!(RuleChoice => Rule {
-    /// Severity, the worst slot, drift and collapsed seeds
+    /// Severity, the worst step, drift, tails and collapsed seeds, in rounds
     Combined,
     /// Severity alone, as the Python pybench judges
     Severity,
@@ -62,7 +62,7 @@ pub fn add_setting(flags: &mut Flags, name: &str, value: Option<impl ToString>) 
 
 #[derive(Args)]
 pub struct SelectionArgs {
-    /// Components, sources or folders [default: `paths` in pybench.toml, or benchmarks]
+    /// Components, sources, folders or score files [default: `paths` in pybench.toml, or benchmarks]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Only the benchmarks with this name or glob; repeatable
@@ -102,6 +102,15 @@ pub struct JudgeArgs {
     /// Ignore relative changes up to this size, such as 1% or 0.01
     #[arg(long, allow_negative_numbers = true)]
     min_effect: Option<String>,
+    /// The most seeds for a close call, with the reserve [default: up to 8 times as many]
+    #[arg(long, value_name = "N")]
+    max_seeds: Option<String>,
+    /// Judge a curve that stops early with its last value
+    #[arg(long)]
+    carry_forward: bool,
+    /// Pair score files on the seeds that both sides have
+    #[arg(long)]
+    common_seeds: bool,
     /// How many sign patterns to draw [default: at least 4096]
     #[arg(long, value_parser = count(limits::PATTERNS))]
     n_perm: Option<usize>,
@@ -115,8 +124,15 @@ impl JudgeArgs {
     pub fn add_to(&self, flags: &mut Flags) {
         add_setting(flags, "alpha", self.alpha.as_ref());
         add_setting(flags, "min_effect", self.min_effect.as_ref());
-        flags.suite_options =
-            SuiteOptions { rule: self.rule.into(), correction: self.correction.into(), n_perm: self.n_perm };
+        add_setting(flags, "max_seeds", self.max_seeds.as_ref());
+        add_setting(flags, "carry_forward", self.carry_forward.then_some(true));
+        flags.pairs_common_seeds = self.common_seeds;
+        flags.suite_options = SuiteOptions {
+            rule: self.rule.into(),
+            correction: self.correction.into(),
+            n_perm: self.n_perm,
+            rival_variants: 0,
+        };
     }
 }
 
@@ -171,7 +187,7 @@ fn report_file(text: &str) -> Result<ReportFile> {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
-    /// Show every slot, worst first
+    /// Show every step and metric, worst first
     #[arg(short, long)]
     pub verbose: bool,
     /// What to print on standard output

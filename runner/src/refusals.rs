@@ -5,11 +5,11 @@ use std::ffi::OsString;
 use anyhow::{Result, bail};
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches};
-use pybench_engine::is_score_file;
+use pybench_engine::{has_score_ending, is_score_file};
 
 use crate::args::{Cli, Command};
 
-const JUDGING: [&str; 3] = ["n-perm", "rule", "correction"];
+const JUDGING: [&str; 4] = ["n-perm", "rule", "correction", "common-seeds"];
 const REPORTING: [&str; 4] = ["report", "format", "verbose", "check"];
 const RUNNING: [&str; 8] = ["n-seeds", "jobs", "timeout", "max-memory", "dir", "env", "no-cache", "native"];
 
@@ -20,6 +20,9 @@ fn ignored(command: &Command) -> (Vec<&'static str>, &'static str) {
     match command {
         Command::Run(args) if args.suite.cluster.partition.is_some() => in_a_part,
         Command::Update(args) if args.suite.cluster.partition.is_some() => in_a_part,
+        Command::Update(args) if args.suite.selection.paths.iter().any(|path| has_score_ending(path)) => {
+            (vec!["n-seeds", "max-seeds", "resample"], "on a score file, whose own seeds are stored")
+        }
         Command::Merge(args) if !args.update => (vec!["yes"], "without --update"),
         Command::List(_) => {
             ([&JUDGING[..], &["no-cache", "jobs"]].concat(), "on `list`, which runs and judges nothing")
@@ -29,7 +32,7 @@ fn ignored(command: &Command) -> (Vec<&'static str>, &'static str) {
         }
         Command::Cache(args) if args.action != "clear" => (vec!["toolchains"], "without `clear`"),
         Command::Compare(args) if args.against.is_none() && args.paths.iter().all(|path| is_score_file(path)) => {
-            (RUNNING.into(), "on two score files, where nothing is run")
+            (RUNNING.into(), "on score files, where nothing is run")
         }
         Command::Compare(args) if args.against.is_none() && args.paths.iter().any(|path| is_score_file(path)) => {
             (vec!["n-seeds"], "beside a score file, whose seeds are the ones that are run")

@@ -56,6 +56,18 @@ macro_rules! numbers {
 }
 numbers!(f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
+impl Number for bool {
+    fn into_f64(self) -> f64 {
+        f64::from(self)
+    }
+}
+
+impl IntoScores for bool {
+    fn into_scores(self) -> Result<Scores, String> {
+        Ok(Scores::Single(self.into_f64()))
+    }
+}
+
 macro_rules! names {
     ($($name:ty)*) => {$(
         impl<V: Number> Entry for ($name, V) {

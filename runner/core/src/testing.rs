@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Benchmark, Cost, Counts, Entry, Home, Identity, Kind, Label, Provenance, Record, Scores, SeedResults, Slot,
+    Benchmark, Cost, Counts, Entry, Home, Identity, Kind, Label, Provenance, Record, Sample, Scores, SeedResults, Slot,
 };
 use crate::settings::{Assignment, Settings, TimedSettings};
 use crate::stats::time_stats;
@@ -38,7 +38,11 @@ pub fn results_of(scores: &Scores) -> SeedResults {
 }
 
 pub fn record(name: &str, scores: Scores) -> Record {
-    Record::new(&benchmark(name, Kind::Scored).id, Arc::new(scores), &Provenance::default())
+    Record::new(
+        &benchmark(name, Kind::Scored).id,
+        Sample { scores: Arc::new(scores), reserve: None },
+        &Provenance::default(),
+    )
 }
 
 pub fn label(source: &str) -> Label {

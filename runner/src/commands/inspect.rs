@@ -5,7 +5,7 @@ use itertools::Itertools;
 use pybench_core::model::{Filter, Report};
 use pybench_engine::report::text::inert_lines;
 use pybench_engine::report::{human, listing, profile, replay};
-use pybench_engine::{Listing, Observer, files};
+use pybench_engine::{Observer, files};
 
 use super::Shell;
 use crate::Exit;
@@ -23,13 +23,23 @@ impl Shell {
     }
 
     pub(super) fn list(&self, args: &ListArgs) -> Result<Exit> {
-        let Listing { benchmarks, problems } = self.runner(&args.flags())?.list(&args.selection.resolve())?;
+        let (runner, selection) = (self.runner(&args.flags())?, args.selection.resolve());
+        let listing = if args.seeds { runner.list_seeds(&selection)? } else { runner.list(&selection)? };
+        let errors = Report::of_problems(listing.problems.clone());
         if args.format == "json" {
-            self.terminal.print(&listing::json(&benchmarks, &problems))?;
-            return Ok(Exit::of(&Report::of_problems(problems)));
+            self.terminal.print(&listing::json(&listing))?;
+        } else if args.seeds {
+            self.terminal.print(&listing::seeds(&listing.trials)?)?;
+            self.terminal.log(&if errors.outcomes.is_empty() {
+                String::new()
+            } else {
+                human::render(&errors, self.terminal.style())
+            });
+        } else {
+            self.terminal.print(&listing::human(&listing.benchmarks, self.terminal.style()))?;
+            return self.print_errors(&errors);
         }
-        self.terminal.print(&listing::human(&benchmarks, self.terminal.style()))?;
-        self.print_errors(&Report::of_problems(problems))
+        Ok(Exit::of(&errors))
     }
 
     pub(super) fn replay(&self, args: &ReplayArgs) -> Result<Exit> {

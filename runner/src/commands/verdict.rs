@@ -47,8 +47,8 @@ impl Shell {
             (Some(revision), paths) => {
                 runner.compare_with_revision(revision, &Selection { paths: paths.into(), filter })?
             }
-            (None, [old, new]) => runner.compare(old, new, &filter)?,
-            _ => bail!("compare takes two paths, OLD and NEW, or --against REV"),
+            (None, [_, _, ..]) => runner.compare(&args.paths, &filter)?,
+            _ => bail!("compare takes at least two paths, OLD and NEW, or --against REV"),
         };
         let output = Output::new(&args.output, &self.terminal, &runner).saving(&args.save_scores);
         self.conclude(&runner, proposal, output, false)

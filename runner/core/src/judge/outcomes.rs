@@ -1,16 +1,14 @@
 //! Turns what the two sides hold into an outcome for each planned benchmark, for every command that judges.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Pair, SuiteOptions, judge_suite, timed};
+use super::{Rounds, timed};
 use crate::model::{
-    Cost, DIRECTION_ADVICE, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scored, Scores, Status, Timed,
-    Timing, Verdict, Warning, slot_changes, some_of, sound_lower,
+    Cost, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scores, Status, Timed, Timing, Warning,
 };
 use crate::plan::{Held, Hold, Plan, ScoredTrial, TimedTrial};
 use crate::policy::Mode;
-use crate::settings::MetricRules;
 
 /// What one side has to show, stored or just measured.
 #[derive(Clone, Copy)]
@@ -22,27 +20,27 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    fn is_repeatable(&self, trial: &ScoredTrial) -> bool {
+    pub(super) fn is_repeatable(&self, trial: &ScoredTrial) -> bool {
         self.records.get(&trial.id.name).is_none_or(|record| record.is_repeatable)
             && self.results.scored.get(&trial.id.name).is_none_or(|results| !results.is_unrepeatable)
     }
 
     /// `None` if this side does not have the benchmark.
-    fn scores(&self, trial: &ScoredTrial) -> Option<Result<Arc<Scores>, Failure>> {
-        match self.records.get(&trial.id.name) {
-            Some(record) => Some(Ok(record.scores.clone())),
-            None => Some(self.results.scored.get(&trial.id.name)?.scores(&trial.seeds).map(Arc::new)),
-        }
+    pub(super) fn scores(&self, trial: &ScoredTrial, seeds: &[u32]) -> Option<Result<Arc<Scores>, Failure>> {
+        Some(match self.records.get(&trial.id.name) {
+            Some(record) => record.scores_of(seeds).ok_or_else(not_run),
+            None => self.results.scored.get(&trial.id.name)?.scores(seeds, trial.settings.carry_forward).map(Arc::new),
+        })
     }
 }
 
-fn not_run() -> Failure {
+pub(super) fn not_run() -> Failure {
     Failure::new(Fault::NotRun, "it was not run")
 }
 
 /// In no particular order.
-pub fn outcomes(plan: &Plan, old: Evidence, new: Evidence, mode: Mode, options: SuiteOptions) -> Vec<Outcome> {
-    let mut outcomes = scored(&plan.scored, old, new, mode, options);
+pub fn outcomes(plan: &Plan, old: Evidence, new: Evidence, mode: Mode, finished: Rounds) -> Vec<Outcome> {
+    let mut outcomes = finished.into_outcomes();
     for trial in &plan.timed {
         let outcome = timed(trial, old, new, mode);
         outcomes.push(outcome.unwrap_or_else(|failure| Outcome::failed(&trial.id, Kind::Timed, failure)));
@@ -57,117 +55,12 @@ pub fn outcomes(plan: &Plan, old: Evidence, new: Evidence, mode: Mode, options: 
 }
 
 /// A baseline that cannot be compared with is an error, or one more reason to replace it.
-fn report_mismatch(outcome: &mut Outcome, failure: Failure, mode: Mode) {
+pub(super) fn report_mismatch(outcome: &mut Outcome, failure: Failure, mode: Mode) {
     if outcome.kind.is_some_and(|kind| mode.overwrites(kind)) {
         outcome.warnings.push(Warning::Replaced(failure));
     } else {
         outcome.fail(failure);
     }
-}
-
-/// Judges the trials as one suite.
-fn scored(trials: &[ScoredTrial], old: Evidence, new: Evidence, mode: Mode, options: SuiteOptions) -> Vec<Outcome> {
-    let mut outcomes = Vec::new();
-    let mut paired: Vec<(&ScoredTrial, Arc<Scores>, Scored)> = Vec::new();
-    for trial in trials {
-        match both_sides(trial, old, new, mode) {
-            Err(failure) => outcomes.push(Outcome::failed(&trial.id, Kind::Scored, failure)),
-            Ok(scored) => match scored.baseline.clone() {
-                Some(baseline) => paired.push((trial, baseline, scored)),
-                None => outcomes.push(with_scores(Outcome::new(&trial.id, Kind::Scored, Status::New), scored)),
-            },
-        }
-    }
-    let pairs: Vec<Pair> = paired
-        .iter()
-        .map(|(trial, baseline, scored)| Pair {
-            baseline,
-            current: &scored.current,
-            settings: &trial.settings,
-            is_repeatable: scored.is_repeatable && old.is_repeatable(trial),
-        })
-        .collect();
-    let verdicts = judge_suite(&pairs, options);
-    for ((trial, baseline, scored), verdict) in paired.into_iter().zip(verdicts) {
-        let only_old_varies = scored.is_repeatable && !old.is_repeatable(trial);
-        let mut outcome = against_baseline(trial, &baseline, scored, verdict, mode);
-        outcome.warnings.extend((only_old_varies && !mode.overwrites(Kind::Scored)).then_some(Warning::NotRepeatable));
-        outcomes.push(outcome);
-    }
-    outcomes
-}
-
-fn both_sides(trial: &ScoredTrial, old: Evidence, new: Evidence, mode: Mode) -> Result<Scored, Failure> {
-    let current = new.scores(trial).unwrap_or_else(|| Err(not_run()))?;
-    let baseline = old.scores(trial).transpose().map_err(Failure::in_old)?;
-    let cached_seeds = new.results.scored.get(&trial.id.name).map_or(0, |seeds| seeds.cached.min(trial.seeds.len()));
-    let metrics = trial.settings.metrics.clone();
-    check_directions(&current, baseline.as_deref().filter(|_| mode != Mode::Compare), &metrics)?;
-    Ok(Scored { is_repeatable: new.is_repeatable(trial), current, baseline, verdict: None, metrics, cached_seeds })
-}
-
-fn metric_names(scores: &Scores) -> BTreeSet<&String> {
-    scores.slots.iter().map(|slot| &slot.metric).collect()
-}
-
-fn undirected(scores: &Scores, rules: &MetricRules) -> Vec<String> {
-    metric_names(scores).into_iter().filter(|metric| rules.lacks_direction(metric)).cloned().collect()
-}
-
-/// A metric that may be judged upside down is refused, unless it is `stored` already.
-fn check_directions(current: &Scores, stored: Option<&Scores>, rules: &MetricRules) -> Result<(), Failure> {
-    let mut required = rules.0.iter().filter(|(_, rule)| rule.is_required);
-    if let Some((name, _)) = required.find(|(name, _)| !current.slots.iter().any(|slot| slot.metric == **name)) {
-        let has = some_of(&Vec::from_iter(metric_names(current)), ", ");
-        return Err(Failure::new(
-            Fault::NoMatch,
-            format!("pybench.toml has a rule for its metric `{name}`, but it has only {has}"),
-        ));
-    }
-    let mut metrics = undirected(current, rules);
-    metrics.retain(|metric| stored.is_none_or(|stored| !stored.slots.iter().any(|slot| slot.metric == *metric)));
-    match metrics.is_empty() {
-        true => Ok(()),
-        false => Err(Failure::new(
-            Fault::NoDirection,
-            format!("{}, but it has no direction. {DIRECTION_ADVICE}", sound_lower(&metrics)),
-        )),
-    }
-}
-
-fn against_baseline(
-    trial: &ScoredTrial,
-    baseline: &Scores,
-    mut scored: Scored,
-    verdict: Result<Verdict, Failure>,
-    mode: Mode,
-) -> Outcome {
-    let mut outcome = Outcome::new(&trial.id, Kind::Scored, Status::New);
-    match verdict {
-        Ok(verdict) => {
-            (outcome.status, outcome.warnings) = (verdict.status, verdict.warnings.clone());
-            scored.verdict = Some(verdict);
-        }
-        Err(failure) => report_mismatch(&mut outcome, failure, mode),
-    }
-    if baseline.slots != scored.current.slots {
-        let changes = slot_changes(&baseline.slots, &scored.current.slots);
-        let advice = if mode.overwrites(Kind::Scored) { "" } else { "; if that is meant, run `pybench update`" };
-        let cause = format!("its steps and metrics differ from the baseline's{advice}\n{changes}");
-        report_mismatch(&mut outcome, Failure::new(Fault::MetricsDiffer, cause), mode);
-    }
-    with_scores(outcome, scored)
-}
-
-fn with_scores(mut outcome: Outcome, scored: Scored) -> Outcome {
-    let current = &scored.current;
-    outcome.warnings.extend((!scored.is_repeatable).then_some(Warning::NotRepeatable));
-    let undirected = undirected(current, &scored.metrics);
-    outcome.warnings.extend((!undirected.is_empty()).then_some(Warning::NoDirection(undirected)));
-    if current.seeds.len() > 1 && (0..current.slots.len()).all(|slot| current.is_constant(slot)) {
-        outcome.warnings.push(Warning::SeedUnused);
-    }
-    Outcome { detail: Detail::Scored(Box::new(scored)), ..outcome }
 }
 
 fn timed(trial: &TimedTrial, old: Evidence, new: Evidence, mode: Mode) -> Result<Outcome, Failure> {

@@ -9,7 +9,7 @@ use crate::stats::permutation::p_floor;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rule {
-    /// Severity, the worst slot, drift and collapsed seeds
+    /// Severity, the worst step, drift, tails and collapsed seeds, in rounds
     #[default]
     Combined,
     /// Severity alone, as the Python pybench judges
@@ -30,9 +30,44 @@ pub struct SuiteOptions {
     pub rule: Rule,
     pub correction: Correction,
     pub n_perm: Option<usize>,
+    /// How many other sides are judged against the same one.
+    pub rival_variants: usize,
 }
 
+/// Among how many alpha is shared. The first look fixes it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sharing {
+    /// Tarone's factor, for sign flips.
+    pub k: usize,
+    /// The benchmarks in which any seed changed, for tails and t-tests.
+    pub changed: usize,
+}
+
+impl Sharing {
+    /// When each share is split again.
+    pub fn among(self, count: usize) -> Self {
+        Self { k: self.k * count, changed: self.changed * count }
+    }
+}
+
+/// Which of a benchmark's looks this is.
+#[derive(Clone, Copy, Debug)]
+pub struct Look {
+    pub index: usize,
+    pub count: usize,
+    /// The size of the last one.
+    pub most_seeds: usize,
+}
+
+impl Look {
+    pub fn is_last(self) -> bool {
+        self.index + 1 == self.count
+    }
+}
+
+/// Both sides have the same seeds, in any order.
 pub struct Pair<'a> {
+    pub look: Look,
     pub baseline: &'a Scores,
     pub current: &'a Scores,
     pub settings: &'a ScoredSettings,
@@ -40,20 +75,31 @@ pub struct Pair<'a> {
     pub is_repeatable: bool,
 }
 
-/// A verdict for each pair, on the slots that its sides share.
-pub fn judge_suite(pairs: &[Pair], options: SuiteOptions) -> Vec<Result<Verdict, Failure>> {
+/// A verdict for each pair, on the slots that its sides share. The first look sets `sharing`.
+pub fn judge_look(
+    pairs: &[Pair],
+    options: SuiteOptions,
+    sharing: &mut Option<Sharing>,
+) -> Vec<Result<Verdict, Failure>> {
     let analyses: Vec<Result<Analysis, Failure>> =
         pairs.par_iter().map(|pair| Analysis::new(pair, options.rule)).collect();
-    let k = match options.correction {
-        Correction::Tarone => tarone(&analyses.iter().flatten().collect::<Vec<_>>()),
-        Correction::None => 1,
-    };
-    analyses.into_par_iter().map(|analysis| analysis?.conclude(k, options.n_perm)).collect()
+    let sharing = *sharing.get_or_insert_with(|| {
+        let changed: Vec<_> = analyses.iter().flatten().filter(|analysis| analysis.changed_seeds > 0).collect();
+        match options.correction {
+            Correction::Tarone => {
+                Sharing { k: tarone(&changed), changed: changed.len().max(1) }.among(1 + options.rival_variants)
+            }
+            Correction::None => Sharing { k: 1, changed: 1 },
+        }
+    });
+    analyses.into_par_iter().map(|analysis| analysis?.conclude(sharing, options.n_perm)).collect()
 }
 
 /// The smallest `k` for which at most `k` benchmarks could reach `alpha / k` (Tarone, 1990).
 fn tarone(analyses: &[&Analysis]) -> usize {
-    let could_fail = |k: usize| analyses.iter().filter(|a| p_floor(a.changed_seeds) < a.alpha() / k as f64).count();
+    // Any seed of a reserve may turn out to have changed.
+    let floor = |own: &Analysis| p_floor(own.changed_seeds + own.pair.look.most_seeds - own.pair.current.seeds.len());
+    let could_fail = |k: usize| analyses.iter().filter(|own| floor(own) < own.alpha() / k as f64).count();
     let candidates: Vec<usize> = (1..=analyses.len()).collect();
     1 + candidates.partition_point(|&k| could_fail(k) > k)
 }
@@ -79,9 +125,12 @@ mod tests {
 
     fn judge(baseline: &Scores, current: &Scores) -> Verdict {
         let settings = ScoredSettings { min_effect: Some(0.01), ..ScoredSettings::default() };
-        judge_suite(&[Pair { is_repeatable: true, baseline, current, settings: &settings }], SuiteOptions::default())
-            .remove(0)
-            .unwrap()
+        judge_look(&[pair(baseline, current, &settings)], SuiteOptions::default(), &mut None).remove(0).unwrap()
+    }
+
+    fn pair<'a>(baseline: &'a Scores, current: &'a Scores, settings: &'a ScoredSettings) -> Pair<'a> {
+        let look = Look { index: 0, count: 1, most_seeds: current.seeds.len() };
+        Pair { look, is_repeatable: true, baseline, current, settings }
     }
 
     fn scaled(scores: &Scores, factor: f64) -> Scores {
@@ -128,13 +177,8 @@ mod tests {
     #[test]
     fn only_benchmarks_that_could_fail_share_alpha() {
         let (old, worse, settings) = (ramp(0.0), ramp(-0.5), ScoredSettings::default());
-        let pairs = [&worse, &worse, &worse, &old, &old].map(|current| Pair {
-            is_repeatable: true,
-            baseline: &old,
-            current,
-            settings: &settings,
-        });
-        let verdict = judge_suite(&pairs, SuiteOptions::default()).remove(0).unwrap();
+        let pairs = [&worse, &worse, &worse, &old, &old].map(|current| pair(&old, current, &settings));
+        let verdict = judge_look(&pairs, SuiteOptions::default(), &mut None).remove(0).unwrap();
         assert_eq!((verdict.p, verdict.adjusted_p), (1.0 / 1024.0, 3.0 / 1024.0));
     }
 }

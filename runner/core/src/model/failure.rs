@@ -22,6 +22,8 @@ pub enum Fault {
     TimedOut,
     OutOfMemory,
     InvalidResult,
+    /// A benchmark with no baseline gave NaN or infinity, or too few seeds did not.
+    Diverged,
     VirtualClock,
     /// It looked for a file of the project that it was not granted.
     NotGranted,

@@ -35,6 +35,6 @@ pub fn check_name(name: &str) -> Result<()> {
 
 pub fn check_shape(seeds: usize, slots: usize) -> Result<()> {
     check_count(seeds, SEEDS, "seeds")?;
-    check_count(slots, SLOTS, "slots")?;
-    check_count(seeds * slots, VALUES, "values (seeds x slots)")
+    check_count(slots, SLOTS, "values for one seed (steps x metrics)")?;
+    check_count(seeds * slots, VALUES, "values (seeds x steps x metrics)")
 }

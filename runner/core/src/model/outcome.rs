@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{Cost, Failure, Identity, Kind, Measure, Problem, Provenance, Scores, Slot, Timing, Warning};
 use crate::settings::{Bound, MetricRules};
 
@@ -32,6 +34,12 @@ impl Status {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct SlotVerdict {
     pub slot: Slot,
@@ -43,11 +51,34 @@ pub struct SlotVerdict {
     pub current_std: f64,
     /// `None` where the baseline's mean is too near 0 to divide by.
     pub effect_size: Option<f64>,
+    /// Of the mean change in goodness, at a confidence of 1 - alpha. `None` where nothing changed.
+    pub interval: Option<Interval>,
     pub p_value: f64,
+    /// Of the mirror image.
+    pub improved_p_value: f64,
     /// The lower of the plain and the clipped t, by which slots are ranked.
     pub t: f64,
     pub flagged: bool,
     pub collapsed: bool,
+}
+
+impl SlotVerdict {
+    /// The interval as a share of the baseline's mean, where there is an effect size.
+    pub fn relative_interval(&self) -> Option<Interval> {
+        let share = |bound: f64| (bound / self.baseline_mean.abs()).clamp(f64::MIN, f64::MAX);
+        let Interval { low, high } = self.interval.filter(|_| self.effect_size.is_some())?;
+        Some(Interval { low: share(low), high: share(high) })
+    }
+}
+
+/// A metric's last mean, on the wrong side of a limit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Breach {
+    pub slot: Slot,
+    pub mean: f64,
+    /// `at_least` or `at_most`.
+    pub key: &'static str,
+    pub limit: f64,
 }
 
 /// One seed in the benchmark's worst slot.
@@ -68,7 +99,17 @@ pub struct Verdict {
     pub improved_p: f64,
     pub alpha: f64,
     pub changed_seeds: usize,
+    /// Some values differ, by no more than their `absolute_tolerance`.
+    pub has_tolerated_changes: bool,
     pub collapsed_seeds: Vec<u32>,
+    /// Corrected for the suite.
+    pub tail_p: f64,
+    /// Those that lie too far out for noise, if that fails the benchmark.
+    pub outlying_seeds: Vec<u32>,
+    /// NaN or infinite where the baseline is not.
+    pub diverged_seeds: Vec<u32>,
+    /// It passes so far, but leans worse, and there is a reserve left.
+    pub wants_more_seeds: bool,
     pub slots: Vec<SlotVerdict>,
     /// Positions in `slots`, worst first.
     pub ranking: Vec<usize>,
@@ -81,6 +122,20 @@ impl Verdict {
         self.slots.iter().filter(|slot| slot.flagged).count()
     }
 
+    /// The last changed step of each metric, which is what a PASS speaks of.
+    pub fn last_changes(&self) -> Vec<&SlotVerdict> {
+        let changed = self.slots.iter().rev().filter(|slot| slot.interval.is_some());
+        changed.unique_by(|slot| &slot.slot.metric).sorted_by_key(|slot| &slot.slot.metric).collect()
+    }
+
+    /// How many seeds would settle it, if it is a close call.
+    pub fn seeds_to_settle(&self) -> Option<usize> {
+        self.warnings.iter().find_map(|warning| match warning {
+            Warning::CloseCall { needed } | Warning::Unconfirmed { needed } => Some(*needed),
+            _ => None,
+        })
+    }
+
     pub fn ranked(&self) -> impl DoubleEndedIterator<Item = &SlotVerdict> + ExactSizeIterator {
         self.ranking.iter().map(|&index| &self.slots[index])
     }
@@ -90,6 +145,9 @@ pub struct Scored {
     /// As far as is known, a seed of the current code always gives the same result.
     pub is_repeatable: bool,
     pub current: Arc<Scores>,
+    /// How many of its seeds are from the reserve, at the end.
+    pub reserve_seeds: usize,
+    pub breaches: Vec<Breach>,
     pub baseline: Option<Arc<Scores>>,
     pub verdict: Option<Verdict>,
     pub metrics: MetricRules,
@@ -150,6 +208,14 @@ pub struct PastEntry {
     pub values: Vec<PastValue>,
 }
 
+/// One of several sides that are judged against the same one.
+#[derive(Clone)]
+pub struct Variant {
+    pub label: String,
+    /// The name that the benchmark has on every side.
+    pub benchmark: String,
+}
+
 pub struct Outcome {
     /// Its name may also be the path or flag that a wider fault is about.
     pub id: Identity,
@@ -162,6 +228,7 @@ pub struct Outcome {
     pub next_step: Option<Vec<String>>,
     pub provenance: Option<Provenance>,
     pub history: Vec<PastEntry>,
+    pub variant: Option<Variant>,
 }
 
 impl Outcome {
@@ -176,6 +243,7 @@ impl Outcome {
             next_step: None,
             provenance: None,
             history: Vec::new(),
+            variant: None,
         }
     }
 
@@ -226,6 +294,12 @@ pub struct Report {
 impl Report {
     pub fn of_problems(problems: impl IntoIterator<Item = Problem>) -> Self {
         Self { outcomes: problems.into_iter().map(Outcome::from).collect(), ..Self::default() }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.outcomes.extend(other.outcomes);
+        self.notes = self.notes.drain(..).chain(other.notes).unique().collect();
+        self.details = other.details;
     }
 
     pub fn has(&self, status: Status) -> bool {

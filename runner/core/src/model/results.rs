@@ -1,10 +1,13 @@
 //! What running benchmarks yields, before any judging. Cores, the cache and other machines all yield this.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::scores::latest_sources;
 use super::{Failure, Fault, OrFault, Returned, Scores, Slot, Timing, limits, slot_changes};
 
 /// The results of some seeds that all returned the same slots.
@@ -21,6 +24,30 @@ pub struct Rows {
 struct Row<'a> {
     slots: &'a Arc<Vec<Slot>>,
     values: &'a [f64],
+}
+
+impl Row<'_> {
+    fn has(&self, slots: &Arc<Vec<Slot>>) -> bool {
+        Arc::ptr_eq(self.slots, slots) || self.slots == slots
+    }
+
+    /// `slots` holds all of its own. `None` if one of them comes before its metric's first step.
+    fn carried_to(&self, slots: &Arc<Vec<Slot>>) -> Option<Cow<'_, [f64]>> {
+        if self.has(slots) {
+            return Some(self.values.into());
+        }
+        latest_sources(self.slots, slots.iter()).into_iter().map(|source| Some(self.values[source?])).collect()
+    }
+}
+
+fn uneven(usual: &[Slot], own: &[Slot], whose: &str) -> Failure {
+    let starts = |slots: &[Slot]| slots.iter().unique_by(|slot| &slot.metric).cloned().collect_vec();
+    let advice = match starts(usual) == starts(own) {
+        true => "\nIf curves stop early, the setting `carry_forward = true` judges them with their last values",
+        false => "",
+    };
+    let cause = format!("its steps and metrics differ from those of {whose}\n{}{advice}", slot_changes(usual, own));
+    Failure::new(Fault::InvalidResult, cause)
 }
 
 impl Returned {
@@ -47,6 +74,8 @@ pub struct SeedResults {
     pub failures: Vec<Failure>,
     /// A seed gave another result when a fresh worker ran it again.
     pub is_unrepeatable: bool,
+    /// About how long each seed took, in no order.
+    pub seconds: Vec<f64>,
 }
 
 impl From<Rows> for SeedResults {
@@ -86,6 +115,7 @@ impl SeedResults {
     pub fn absorb(&mut self, other: Self) {
         other.rows.into_iter().for_each(|rows| self.add_rows(rows));
         self.cached += other.cached;
+        self.seconds.extend(other.seconds);
         self.is_unrepeatable |= other.is_unrepeatable;
         self.failures.extend(other.failures);
     }
@@ -108,27 +138,28 @@ impl SeedResults {
 
     /// The scores of `seeds`, or the fault of the first one that has none. That makes the error the
     /// same however the work was split.
-    pub fn scores(&self, seeds: &[u32]) -> Result<Scores, Failure> {
+    pub fn scores(&self, seeds: &[u32], carries_forward: bool) -> Result<Scores, Failure> {
         let by_seed = self.by_seed();
         let row_of = |seed: u32| by_seed.get(&seed).copied().ok_or_else(|| self.failure_of(seed));
         let first_seed = *seeds.first().ok_or_else(|| Failure::new(Fault::TooFewSeeds, "there are no seeds"))?;
-        let slots = row_of(first_seed)?.slots;
-        limits::check_shape(seeds.len(), slots.len()).or_fault(Fault::PastLimit)?;
+        let mut slots = row_of(first_seed)?.slots.clone();
         let mut rows = Vec::with_capacity(seeds.len());
         for &seed in seeds {
             let row = row_of(seed)?;
-            if !Arc::ptr_eq(row.slots, slots) && row.slots != slots {
-                let changes = slot_changes(slots, row.slots);
-                let cause = format!("its steps and metrics differ from those of seed {first_seed}\n{changes}");
-                return Err(Failure::new(Fault::InvalidResult, cause).at(seed));
+            if !row.has(&slots) && carries_forward {
+                slots = Arc::new(slots.iter().merge(row.slots.iter()).dedup().cloned().collect());
+            } else if !row.has(&slots) {
+                return Err(uneven(&slots, row.slots, &format!("seed {first_seed}")).at(seed));
             }
-            rows.push(row.values);
+            limits::check_shape(seeds.len(), slots.len()).or_fault(Fault::PastLimit)?;
+            rows.push(row);
         }
-        let mut values = Vec::with_capacity(seeds.len() * slots.len());
-        for slot in 0..slots.len() {
-            values.extend(rows.iter().map(|row| row[slot]));
+        let mut values = vec![0.0; seeds.len() * slots.len()];
+        for (position, (row, &seed)) in rows.iter().zip(seeds).enumerate() {
+            let own = row.carried_to(&slots).ok_or_else(|| uneven(&slots, row.slots, "the other seeds").at(seed))?;
+            values[position..].iter_mut().step_by(seeds.len()).zip(&*own).for_each(|(value, own)| *value = *own);
         }
-        Ok(Scores { seeds: seeds.to_vec(), slots: slots.clone(), values })
+        Ok(Scores { seeds: seeds.to_vec(), slots, values })
     }
 
     fn by_seed(&self) -> HashMap<u32, Row<'_>> {
@@ -178,14 +209,14 @@ mod tests {
     fn scores_follow_the_order_asked_for_however_the_seeds_arrived() {
         let mut joined = results(&[3, 1]);
         joined.absorb(results(&[2]));
-        assert_eq!(joined.scores(&[1, 2, 3]).unwrap().values, [1.0, 2.0, 3.0, 1.1, 2.1, 3.1]);
+        assert_eq!(joined.scores(&[1, 2, 3], false).unwrap().values, [1.0, 2.0, 3.0, 1.1, 2.1, 3.1]);
     }
 
     #[test]
     fn the_first_seed_without_a_result_gives_the_failure() {
         let mut results = results(&[1]);
         results.failures = [3, 2].map(|seed| Failure::new(Fault::Crashed, "boom").at(seed)).into();
-        assert_eq!(results.scores(&[1, 2, 3]).unwrap_err().seed, Some(2));
+        assert_eq!(results.scores(&[1, 2, 3], false).unwrap_err().seed, Some(2));
         assert_eq!(results.lacking(&[3, 1, 2]), [3, 2]);
     }
 
@@ -193,8 +224,20 @@ mod tests {
     fn a_seed_with_other_slots_is_named() {
         let mut results = results(&[1]);
         results.add_rows(row(2, &["a"]));
-        let failure = results.scores(&[1, 2]).unwrap_err();
+        let failure = results.scores(&[1, 2], false).unwrap_err();
         assert_eq!((failure.fault, failure.seed), (Fault::InvalidResult, Some(2)));
+    }
+
+    #[test]
+    fn a_curve_that_stops_early_is_carried_forward_only_on_request() {
+        let curve = |seed, steps: &[i64]| Rows {
+            slots: Arc::new(steps.iter().map(|&step| slot(step, "a")).collect()),
+            seeds: vec![seed],
+            values: steps.iter().map(|&step| step as f64).collect(),
+        };
+        let results = SeedResults { rows: vec![curve(1, &[0, 7]), curve(2, &[0, 10])], ..SeedResults::default() };
+        assert!(results.scores(&[1, 2], false).unwrap_err().cause.contains("carry_forward"));
+        assert_eq!(results.scores(&[1, 2], true).unwrap().values, [0.0, 0.0, 7.0, 0.0, 7.0, 10.0]);
     }
 
     #[test]

@@ -29,9 +29,7 @@ impl Returned {
             Self::Steps(steps) => steps.into_iter().zip(1..).map(take_step).collect::<Result<_>>()?,
         };
         sorted_slots(steps, |value| match value {
-            Value::Number(x) if x.is_finite() => Ok(x),
-            Value::Number(x) if x.is_nan() => bail!("is NaN"),
-            Value::Number(_) => bail!("is infinite"),
+            Value::Number(x) => Ok(x),
             Value::Integer(x) => Ok(x as f64),
             Value::Other(what) => bail!("is {what:.100}, not a number"),
         })
@@ -59,7 +57,7 @@ pub fn sorted_slots<T, U>(
 ) -> Result<(Vec<Slot>, Vec<U>)> {
     ensure!(!steps.is_empty(), "there are no steps");
     let count = steps.iter().map(|(_, metrics)| metrics.len()).sum();
-    limits::check_count(count, limits::SLOTS, "slots")?;
+    limits::check_count(count, limits::SLOTS, "values for one seed (steps x metrics)")?;
     steps.sort_by_key(|(step, _)| *step);
     let (mut slots, mut values) = (Vec::<Slot>::with_capacity(count), Vec::with_capacity(count));
     for (step, mut metrics) in steps {
@@ -103,7 +101,6 @@ mod tests {
             (vec![step(Value::Number(0.5), &[("a", 1.0)])], "the `step` of item 1 is 0.5, not an integer"),
             (vec![step(Value::Integer(1), &[("a", 1.0), ("a", 2.0)])], "step 1, metric `a` is given twice"),
             (vec![step(Value::Integer(1), &[])], "step 1 has no metrics"),
-            (vec![step(Value::Integer(4), &[("a", f64::NAN)])], "step 4, metric `a` is NaN"),
         ] {
             assert_eq!(Returned::Steps(steps).validate().unwrap_err().to_string(), message);
         }

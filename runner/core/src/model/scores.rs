@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Label};
+use crate::stats::finite_mean_std;
 
 /// One (step, metric) of a benchmark.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,14 +45,26 @@ pub fn some_of(items: &[impl fmt::Display], separator: &str) -> String {
     }
 }
 
-/// Finite values for every slot and seed.
-#[derive(Clone, Debug, PartialEq)]
+/// Equal, or both NaN.
+pub fn is_same_value(a: f64, b: f64) -> bool {
+    a == b || (a.is_nan() && b.is_nan())
+}
+
+/// A value for every slot and seed. One that is NaN or infinite marks a seed that diverged.
+#[derive(Clone, Debug)]
 pub struct Scores {
     pub seeds: Vec<u32>,
     /// Sorted and distinct.
     pub slots: Arc<Vec<Slot>>,
     /// Slot by slot, each in the order of `seeds`.
     pub values: Vec<f64>,
+}
+
+impl PartialEq for Scores {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.seeds, &self.slots) == (&other.seeds, &other.slots)
+            && self.values.iter().zip(&other.values).all(|(&a, &b)| is_same_value(a, b))
+    }
 }
 
 impl Scores {
@@ -63,6 +75,38 @@ impl Scores {
 
     pub fn position(&self, slot: &Slot) -> Option<usize> {
         self.slots.binary_search(slot).ok()
+    }
+
+    /// The mean and deviation of the seeds that did not diverge, which are NaN if all did.
+    pub fn mean_std(&self, slot: usize) -> (f64, f64) {
+        finite_mean_std(self.column(slot))
+    }
+
+    /// Those of its seeds that stand at `positions`.
+    pub fn at(&self, positions: &[usize]) -> Self {
+        let columns = self.values.chunks_exact(self.seeds.len());
+        Self {
+            seeds: positions.iter().map(|&position| self.seeds[position]).collect(),
+            slots: self.slots.clone(),
+            values: columns.flat_map(|column| positions.iter().map(|&position| column[position])).collect(),
+        }
+    }
+
+    /// With the seeds of `more`, which has the same slots.
+    pub fn followed_by(&self, more: &Self) -> Self {
+        let columns = (0..self.slots.len()).flat_map(|slot| [self.column(slot), more.column(slot)]);
+        let values = columns.flatten().copied().collect();
+        Self { seeds: [&self.seeds[..], &more.seeds].concat(), slots: self.slots.clone(), values }
+    }
+
+    /// With each of the `other` slots that an earlier step of the same metric can stand in for.
+    pub fn carried_to(&self, other: &[Slot]) -> Self {
+        let wanted = self.slots.iter().merge(other).dedup().collect_vec();
+        let sources = latest_sources(&self.slots, wanted.iter().copied());
+        let (slots, sources): (Vec<Slot>, Vec<usize>) =
+            wanted.into_iter().zip(sources).filter_map(|(slot, source)| Some((slot.clone(), source?))).unzip();
+        let values = sources.into_iter().flat_map(|source| self.column(source)).copied().collect();
+        Self { seeds: self.seeds.clone(), slots: Arc::new(slots), values }
     }
 
     pub fn is_constant(&self, slot: usize) -> bool {
@@ -76,59 +120,38 @@ impl Scores {
     }
 }
 
+/// For each wanted slot, the last of `own` that is of its metric and no later. `wanted` is sorted, and holds all of `own`.
+pub(super) fn latest_sources<'a>(own: &'a [Slot], wanted: impl Iterator<Item = &'a Slot>) -> Vec<Option<usize>> {
+    let (mut latest, mut next) = (HashMap::new(), 0);
+    let source = |slot: &'a Slot| {
+        if own.get(next) == Some(slot) {
+            latest.insert(&slot.metric, next);
+            next += 1;
+        }
+        latest.get(&slot.metric).copied()
+    };
+    wanted.map(source).collect()
+}
+
 /// The slots of each metric in order of step.
 pub fn curves(slots: &[Slot]) -> Vec<(&str, Vec<usize>)> {
     let by_metric = slots.iter().zip(0..).map(|(slot, index)| (slot.metric.as_str(), index)).into_group_map();
     by_metric.into_iter().sorted().collect()
 }
 
-/// Where and when scores were saved.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Provenance {
-    pub timestamp: Option<String>,
-    pub git_commit: Option<String>,
-    pub git_dirty: Option<bool>,
-}
+#[cfg(test)]
+mod tests {
+    use crate::testing::{scores, slot};
 
-/// One line of a baseline or score file.
-#[derive(Clone, Debug)]
-pub struct Record {
-    pub name: String,
-    pub label: Label,
-    pub provenance: Provenance,
-    /// The hash of the program that gave the scores.
-    pub program: Option<String>,
-    /// `None` where another tool wrote it.
-    pub backend: Option<super::BackendKind>,
-    /// The version of NumPy, where it was the sandbox's.
-    pub numpy: Option<String>,
-    /// No seed was seen to give another result when it was run again.
-    pub is_repeatable: bool,
-    pub scores: Arc<Scores>,
-}
-
-impl Record {
-    /// Whether saving `other` in its place would change nothing that a verdict rests on.
-    pub fn says_the_same_as(&self, other: &Self) -> bool {
-        (self.backend, self.is_repeatable, &self.scores) == (other.backend, other.is_repeatable, &other.scores)
-            && self.numpy == other.numpy
+    #[test]
+    fn a_curve_is_carried_to_later_steps_of_its_own_metrics() {
+        let carried = scores(&[vec![1.0], vec![2.0]]).carried_to(&[slot(-1, "score"), slot(1, "x"), slot(5, "score")]);
+        assert_eq!((carried.slots.last(), &carried.values[..]), (Some(&slot(5, "score")), &[1.0, 2.0, 2.0][..]));
     }
 
-    pub fn id(&self) -> Identity {
-        Identity::stored(&self.name, self.label.clone())
-    }
-
-    pub fn new(id: &Identity, scores: Arc<Scores>, provenance: &Provenance) -> Self {
-        let program = id.home.as_ref().map(|home| home.program.clone());
-        Self {
-            name: id.name.clone(),
-            label: id.label.clone(),
-            provenance: provenance.clone(),
-            program,
-            backend: id.backend(),
-            numpy: id.numpy().map(|numpy| numpy.version.clone()),
-            is_repeatable: true,
-            scores,
-        }
+    #[test]
+    fn a_diverged_seed_equals_itself_and_is_left_out_of_the_mean() {
+        let own = scores(&[vec![1.0, f64::NAN, 3.0, f64::INFINITY]]);
+        assert_eq!((own.mean_std(0).0, &own), (2.0, &own.clone()));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use super::{Failure, Slot, some_of};
@@ -27,6 +28,18 @@ pub enum Warning {
         benchmarks: usize,
         needed: usize,
     },
+    /// Every seed got worse, and only the t-tests let it pass.
+    Unconfirmed {
+        needed: usize,
+    },
+    CloseCall {
+        needed: usize,
+    },
+    /// In the baseline, or in what is about to become it.
+    Diverged(Vec<u32>),
+    Added(Vec<Slot>),
+    SeedsLeftOut(usize),
+    NoReserve(Failure),
     SeedUnused,
     NotRepeatable,
     NoDirection(Vec<String>),
@@ -71,6 +84,12 @@ impl Warning {
             Self::SeedsCollapsed(_) => "seeds_collapsed",
             Self::AllMovedSeedsWorse { .. } => "all_moved_seeds_worse",
             Self::FewSeedsForSuite { .. } => "few_seeds_for_suite",
+            Self::Unconfirmed { .. } => "unconfirmed",
+            Self::CloseCall { .. } => "close_call",
+            Self::Diverged(_) => "diverged",
+            Self::Added(_) => "metrics_added",
+            Self::SeedsLeftOut(_) => "seeds_left_out",
+            Self::NoReserve(_) => "no_reserve",
             Self::SeedUnused => "seed_unused",
             Self::NotRepeatable => "not_repeatable",
             Self::NoDirection(_) => "no_direction",
@@ -101,7 +120,7 @@ impl fmt::Display for Warning {
             ),
             Self::SeedsCollapsed(seeds) => write!(
                 f,
-                "these seeds collapsed far below the baseline's worst, but too few to decide: {}",
+                "these seeds fell far below the baseline's worst, but noise with heavy tails could do that: {}",
                 some_of(seeds, ", ")
             ),
             Self::AllMovedSeedsWorse { moved } => {
@@ -109,9 +128,25 @@ impl fmt::Display for Warning {
             }
             Self::FewSeedsForSuite { seeds, benchmarks, needed } => write!(
                 f,
-                "with {seeds} seeds among {benchmarks} changed benchmarks, only the most extreme result fails: \
+                "with {seeds} seeds among {benchmarks} changed benchmarks, only an extreme result fails: \
                  use at least {needed} seeds"
             ),
+            Self::Unconfirmed { needed } => write!(
+                f,
+                "every seed got worse, but with so few in this suite a t-test must agree, and it does not: \
+                 {needed} seeds would decide it"
+            ),
+            Self::CloseCall { needed } => {
+                write!(f, "a close call, with no reserve left: about {needed} seeds on each side would settle it")
+            }
+            Self::Diverged(seeds) => {
+                write!(f, "these seeds diverge to NaN or infinity, and are not judged where they do: {}", seeds.iter().join(", "))
+            }
+            Self::Added(slots) => write!(f, "only NEW has {}", some_of(slots, "; ")),
+            Self::SeedsLeftOut(count) => write!(f, "seeds that only one side has were left out: {count}"),
+            Self::NoReserve(failure) => {
+                write!(f, "it gets no reserve of further seeds, because of {}", failure.headline().lines().join("; "))
+            }
             Self::SeedUnused => f.write_str("every seed returns the same value: is the seed used?"),
             Self::NotRepeatable => f.write_str("a seed gave another result when it was repeated in a fresh worker, so single seeds that collapse are not judged"),
             Self::NoDirection(metrics) => {

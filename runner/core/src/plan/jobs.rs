@@ -4,7 +4,7 @@ use anyhow::{Context, Error, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, ScoredTrial};
+use super::{Intent, Plan, ScoredTrial};
 use crate::model::{Failure, Kind, Results, SeedResults};
 use crate::policy::Mode;
 use crate::settings::{ScoredSettings, TimedSettings};
@@ -51,16 +51,25 @@ impl Jobs {
         Self { scored: scored.collect(), timed: timed.collect() }
     }
 
-    /// A merge runs nothing, so the parts of an update hold the seeds to store for either verdict.
-    pub fn for_merge(plan: &Plan, mode: Mode) -> Self {
+    /// A merge runs nothing, so the parts hold the seeds of every look, and those that `intents` need.
+    pub fn for_merge(plan: &Plan, mode: Mode, intents: &[Intent]) -> Self {
+        let intents = intents.iter().into_group_map_by(|intent| &intent.trial.id.name);
         let scored = plan.scored.iter().map(|trial| {
-            let mut seeds = trial.seeds.clone();
-            if let Mode::Update { reseeding, .. } = mode {
-                seeds.extend([false, true].into_iter().flat_map(|improved| reseeding.seeds(trial, improved)));
-            }
-            trial.job(seeds.into_iter().unique().collect())
+            let to_store = intents.get(&trial.id.name).into_iter().flatten().flat_map(|intent| intent.needed());
+            trial.job(trial.first(usize::MAX).into_iter().chain(to_store).unique().collect())
         });
         Self { scored: scored.collect(), ..Self::of(plan, mode) }
+    }
+
+    /// Leaves only the seeds that have no result yet. A benchmark that has failed gets no more.
+    pub fn skip_known(&mut self, results: &Results) {
+        for job in &mut self.scored {
+            if let Some(known) = results.scored.get(&job.name) {
+                job.seeds = if known.failures.is_empty() { known.lacking(&job.seeds) } else { Vec::new() };
+                job.repeated_seed = job.repeated_seed.filter(|seed| job.seeds.contains(seed));
+            }
+        }
+        self.scored.retain(|job| !job.seeds.is_empty());
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {

@@ -2,31 +2,26 @@
 
 mod inventory;
 mod jobs;
+mod reserve;
 mod retakes;
 mod scope;
 mod seeds;
+mod trial;
 
 use std::collections::{HashMap, HashSet};
 
 pub use self::inventory::Inventory;
 pub use self::jobs::{Jobs, Partition, ScoredJob, TimedJob};
+pub use self::reserve::{Intent, cheap_reserves};
 pub use self::retakes::{Next, Patience, Retakes};
 pub use self::scope::Scope;
 pub use self::seeds::{Reseeding, first_seeds};
+use self::trial::Known;
+pub use self::trial::ScoredTrial;
 use crate::judge::check_power;
-use crate::model::{Failure, Fault, Identity, Kind, Problem};
+use crate::model::{Benchmark, Failure, Fault, Identity, Kind, Problem, Record};
 use crate::policy::Mode;
-use crate::settings::{Layers, ScoredSettings, Settings, TimedSettings};
-
-/// A scored benchmark that is to be judged.
-#[derive(Clone, Debug)]
-pub struct ScoredTrial {
-    pub id: Identity,
-    pub settings: ScoredSettings,
-    pub seeds: Vec<u32>,
-    /// No stored record says whether its seeds repeat, or one is about to.
-    pub repeats_a_seed: bool,
-}
+use crate::settings::{Layers, Settings, TimedSettings};
 
 /// A timed benchmark that is to be judged.
 #[derive(Clone, Debug)]
@@ -72,13 +67,24 @@ pub struct Rules<'a> {
     pub mode: Mode,
     pub layers: &'a Layers,
     pub skips_timed: bool,
+    /// Score files are paired on the seeds that both have.
+    pub pairs_common_seeds: bool,
 }
 
 impl Plan {
     pub fn new(old: &Inventory, new: &Inventory, scope: Scope, rules: Rules) -> Self {
         let mut plan = Self { problems: new.all_problems(), scope, ..Self::default() };
-        for benchmark in new.benchmarks.values() {
-            plan.add(benchmark.id.clone(), benchmark.settings.clone(), old, None, rules);
+        let points = old.records.values().filter(|record| record.name.contains('='));
+        let sweeps: HashMap<String, &Record> =
+            points.map(|record| (record.id().function().to_owned(), record)).collect();
+        let known = |id: &Identity, new| Known {
+            old: old.records.get(&id.name),
+            new,
+            sibling: id.point.as_ref().and_then(|point| sweeps.get(&point.function).copied()),
+            is_old_runnable: old.benchmarks.contains_key(&id.name),
+        };
+        for Benchmark { id, settings, .. } in new.benchmarks.values() {
+            plan.add(id.clone(), settings.clone(), old, known(id, None), rules);
         }
         for (name, record) in &new.records {
             // A score file has no settings, so a runnable old side lends its own.
@@ -87,12 +93,12 @@ impl Plan {
                 Some(benchmark) => (Identity { home: None, ..benchmark.id.clone() }, benchmark.settings.clone()),
                 None => (record.id(), Settings::Scored(rules.layers.for_stored(&record.id()))),
             };
-            plan.add(id, settings, old, Some(&record.scores.seeds), rules);
+            plan.add(id.clone(), settings, old, known(&id, Some(record)), rules);
         }
         plan
     }
 
-    fn add(&mut self, id: Identity, settings: Settings, old: &Inventory, own_seeds: Option<&[u32]>, rules: Rules) {
+    fn add(&mut self, id: Identity, settings: Settings, old: &Inventory, known: Known, rules: Rules) {
         let kind = settings.kind();
         if let Err(failure) = check_counterpart(&id, kind, old, rules.mode) {
             return self.held.push(Held { id, kind, hold: Hold::Refused(failure) });
@@ -101,10 +107,7 @@ impl Plan {
             Settings::Timed(_) if rules.skips_timed => self.held.push(Held { id, kind, hold: Hold::Skipped }),
             Settings::Timed(settings) => self.timed.push(TimedTrial { id, settings }),
             Settings::Scored(settings) => {
-                let stored = old.records.get(&id.name).map(|record| &record.scores.seeds[..]);
-                let seeds = stored.or(own_seeds).map_or_else(|| first_seeds(&id.name, &settings), Vec::from);
-                let repeats_a_seed = stored.is_none() || rules.mode.overwrites(kind);
-                let trial = ScoredTrial { id, settings, seeds, repeats_a_seed };
+                let trial = ScoredTrial::new(id, settings, known, rules);
                 match check_seeds(&trial, old, rules.mode) {
                     Ok(()) => self.scored.push(trial),
                     Err(failure) => self.held.push(Held { id: trial.id, kind, hold: Hold::Refused(failure) }),
@@ -165,15 +168,19 @@ fn check_counterpart(id: &Identity, kind: Kind, old: &Inventory, mode: Mode) -> 
 fn check_seeds(trial: &ScoredTrial, old: &Inventory, mode: Mode) -> Result<(), Failure> {
     let (name, alpha) = (&trial.id.name, trial.settings.alpha);
     let count = match mode {
+        _ if trial.unpaired.is_some() && !mode.overwrites(Kind::Scored) => return Ok(()),
         Mode::Compare if old.records.contains_key(name) || old.benchmarks.contains_key(name) => {
             return check_power(trial.seeds.len(), alpha);
         }
         Mode::Compare => return Ok(()),
-        Mode::Update { reseeding, .. } => reseeding.count(trial),
-        Mode::Run { .. } | Mode::Check { .. } => trial.seeds.len(),
+        Mode::Update { reseeding, .. } if trial.id.home.is_some() => reseeding.count(trial),
+        _ => trial.seeds.len(),
     };
-    let advice =
-        if old.records.contains_key(name) { "`pybench update --n-seeds N` stores more seeds" } else { "raise n_seeds" };
+    let advice = match old.records.contains_key(name) {
+        _ if trial.id.home.is_none() => "put more in the file",
+        true => "`pybench update --n-seeds N` stores more seeds",
+        false => "raise n_seeds",
+    };
     check_power(count, alpha).map_err(|failure| Failure { cause: format!("{}; {advice}", failure.cause), ..failure })
 }
 
@@ -195,7 +202,12 @@ mod tests {
 
     fn plan(old: &Inventory, new: &Inventory, mode: Mode) -> Plan {
         let scope = Scope { paths: vec![".".into()], ..Scope::default() };
-        Plan::new(old, new, scope, Rules { mode, layers: &Layers::default(), skips_timed: false })
+        Plan::new(
+            old,
+            new,
+            scope,
+            Rules { mode, layers: &Layers::default(), skips_timed: false, pairs_common_seeds: false },
+        )
     }
 
     fn refusal(plan: &Plan) -> Option<Fault> {

@@ -1,4 +1,5 @@
-//! Which seeds a benchmark runs on. They follow from its name, so that machines agree without talking.
+//! Which seeds a benchmark runs on. They follow from its function's name, so that machines agree without talking
+//! and the points of a sweep can be paired.
 
 use std::collections::HashSet;
 
@@ -7,7 +8,8 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use super::ScoredTrial;
-use crate::settings::{DEFAULT_SEEDS, ScoredSettings};
+use crate::model::Identity;
+use crate::settings::ScoredSettings;
 
 /// How `update` was asked to choose seeds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,8 +25,17 @@ fn draw(key: &[&[u8]], count: usize, taken: &[u32]) -> Vec<u32> {
     std::iter::repeat_with(|| stream.next_u32()).filter(|&seed| seen.insert(seed)).take(count).collect()
 }
 
-pub fn first_seeds(name: &str, settings: &ScoredSettings) -> Vec<u32> {
-    draw(&[name.as_bytes()], settings.n_seeds.unwrap_or(DEFAULT_SEEDS), &[])
+pub fn first_seeds(id: &Identity, settings: &ScoredSettings) -> Vec<u32> {
+    draw(&[id.function().as_bytes()], settings.first_count(), &[])
+}
+
+/// A reserve for `first`, which begins with those of `kept` that it can.
+pub(super) fn further_seeds(id: &Identity, first: &[u32], kept: &[u32], count: usize) -> Vec<u32> {
+    let taken: HashSet<&u32> = first.iter().collect();
+    let kept: Vec<u32> = kept.iter().copied().filter(|seed| !taken.contains(seed)).take(count).collect();
+    // Fresh first seeds get a fresh reserve.
+    let key = [id.function().as_bytes(), b"reserve", &first[0].to_le_bytes()];
+    [&kept[..], &draw(&key, count - kept.len(), &[first, &kept].concat())].concat()
 }
 
 impl Reseeding {
@@ -35,7 +46,7 @@ impl Reseeding {
     /// The seeds to store once a trial is judged. An improvement gets fresh ones, because it may be a
     /// lucky draw, which the next harmless change would fail against.
     pub fn seeds(self, trial: &ScoredTrial, improved: bool) -> Vec<u32> {
-        let (name, judged, count) = (trial.id.name.as_bytes(), &trial.seeds, self.count(trial));
+        let (name, judged, count) = (trial.id.function().as_bytes(), &trial.seeds, self.count(trial));
         if self.resample || improved {
             let previous: Vec<u8> = judged.iter().flat_map(|seed| seed.to_le_bytes()).collect();
             return draw(&[name, &previous], count, judged);
@@ -48,12 +59,11 @@ impl Reseeding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Identity;
 
     fn trial(declared: Option<usize>) -> ScoredTrial {
-        let seeds = first_seeds("bench_a", &ScoredSettings::default());
+        let seeds = first_seeds(&Identity::named("bench_a"), &ScoredSettings::default());
         let settings = ScoredSettings { n_seeds: declared, ..ScoredSettings::default() };
-        ScoredTrial { id: Identity::named("bench_a"), settings, seeds, repeats_a_seed: false }
+        ScoredTrial::on(Identity::named("bench_a"), settings, seeds)
     }
 
     #[test]
@@ -68,6 +78,12 @@ mod tests {
         assert_eq!(stored(Some(10), None), judged);
         assert_eq!(stored(None, Some(10)), judged[..10]);
         assert_eq!((stored(Some(40), None).len(), &stored(Some(40), None)[..30]), (40, &judged[..]));
+    }
+
+    #[test]
+    fn the_points_of_a_sweep_share_their_seeds() {
+        let seeds = |name| first_seeds(&Identity::named(name), &ScoredSettings::default());
+        assert_eq!(seeds("bench_a_lr=1"), seeds("bench_a_lr=2"));
     }
 
     #[test]

@@ -2,6 +2,29 @@
 
 use crate::model::{Kind, Outcome, Status};
 
+fn as_operand(path: String) -> String {
+    if path.starts_with('-') { format!("./{path}") } else { path }
+}
+
+/// Where the old side's code can be run from.
+#[derive(Clone)]
+pub enum OldCode {
+    Path(String),
+    Revision(String),
+}
+
+/// The comparison that settles a close call.
+pub fn settling_step(outcome: &Outcome, old: OldCode, flags: &[String]) -> Option<Vec<String>> {
+    let (seeds, new) = (outcome.verdict()?.seeds_to_settle()?, outcome.id.home.as_ref()?.path.display().to_string());
+    let old = match old {
+        OldCode::Path(path) => vec![as_operand(path)],
+        OldCode::Revision(revision) => vec!["--against".to_owned(), revision],
+    };
+    let rest =
+        [as_operand(new), "--bench".to_owned(), outcome.id.name.clone(), "--n-seeds".to_owned(), seeds.to_string()];
+    Some([&["pybench".to_owned(), "compare".to_owned()], &old[..], &rest, flags].concat())
+}
+
 /// `flags` recreate the run's sandbox and stores.
 pub fn next_step(outcome: &Outcome, flags: &[String], offers_update: bool) -> Option<Vec<String>> {
     let path = outcome.id.home.as_ref()?.path.display().to_string();
@@ -19,7 +42,6 @@ pub fn next_step(outcome: &Outcome, flags: &[String], offers_update: bool) -> Op
         (Status::Error, Some(Kind::Timed), _) if error.is_some_and(|failure| failure.is_guests()) => ("replay", vec![]),
         _ => return None,
     };
-    let path = if path.starts_with('-') { format!("./{path}") } else { path };
-    let start = ["pybench", command, &path, "--bench", &outcome.id.name].map(str::to_owned);
+    let start = ["pybench", command, &as_operand(path), "--bench", &outcome.id.name].map(str::to_owned);
     Some(start.into_iter().chain(details).chain(flags.iter().cloned()).collect())
 }

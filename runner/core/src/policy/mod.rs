@@ -1,15 +1,17 @@
 //! What a command makes of its outcomes: which become errors, and what is to be stored.
 
 mod advice;
+mod notes;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+pub use self::advice::{OldCode, settling_step};
+pub use self::notes::reserve_notes;
 use crate::model::{
-    BackendKind, Cost, Failure, Fault, Identity, Kind, Outcome, Problem, Provenance, Record, Report, Scores, Status,
-    Warning, some_of,
+    Cost, Failure, Fault, Identity, Kind, Outcome, Problem, Provenance, Record, Report, Sample, Status,
 };
-use crate::plan::{Inventory, Missing, Plan, Reseeding, ScoredTrial};
+use crate::plan::{Inventory, Missing, Plan, Reseeding};
+use crate::settings::MetricRules;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -37,7 +39,7 @@ impl Mode {
 #[derive(Debug, PartialEq)]
 pub struct SaveScores {
     pub id: Identity,
-    pub scores: Arc<Scores>,
+    pub sample: Sample,
     /// Otherwise a record that another process has saved meanwhile is left alone.
     pub overwrites: bool,
     pub is_repeatable: bool,
@@ -45,7 +47,7 @@ pub struct SaveScores {
 
 impl SaveScores {
     pub fn record(&self, provenance: &Provenance) -> Record {
-        Record { is_repeatable: self.is_repeatable, ..Record::new(&self.id, self.scores.clone(), provenance) }
+        Record { is_repeatable: self.is_repeatable, ..Record::new(&self.id, self.sample.clone(), provenance) }
     }
 }
 
@@ -79,30 +81,22 @@ pub struct Situation<'a> {
     pub mode: Mode,
     pub plan: &'a Plan,
     pub old: &'a Inventory,
-    /// For `update`: each benchmark's scores on its [`seeds_to_store`].
-    pub scores_to_store: BTreeMap<String, Result<Arc<Scores>, Failure>>,
+    /// What to store for each benchmark that [`is_to_be_stored`].
+    pub samples: BTreeMap<String, Result<Sample, Failure>>,
     /// For `--prune`: what is stored, and defined nowhere.
     pub undefined: Vec<Missing>,
     /// The flags that a suggested command needs to recreate this run.
     pub flags: &'a [String],
 }
 
-/// The seeds on which `update` stores each benchmark that gave scores.
-pub fn seeds_to_store<'a>(
-    plan: &'a Plan,
-    old: &Inventory,
-    outcomes: &[Outcome],
-    reseeding: Reseeding,
-) -> Vec<(&'a ScoredTrial, Vec<u32>)> {
-    let scored = outcomes.iter().filter(|outcome| outcome.scored().is_some() && outcome.status != Status::Error);
-    let statuses: HashMap<&String, Status> = scored.map(|outcome| (&outcome.id.name, outcome.status)).collect();
-    let mut wanted = Vec::new();
-    for trial in &plan.scored {
-        let Some(&status) = statuses.get(&trial.id.name) else { continue };
-        let resample = reseeding.resample && old.records.contains_key(&trial.id.name);
-        wanted.push((trial, Reseeding { resample, ..reseeding }.seeds(trial, status == Status::Improved)));
-    }
-    wanted
+/// Whether the command stores this outcome's scores.
+pub fn is_to_be_stored(outcome: &Outcome, mode: Mode) -> bool {
+    let is_due = match mode {
+        Mode::Update { .. } => outcome.status != Status::Error,
+        Mode::Run { .. } => outcome.status == Status::New,
+        Mode::Check { .. } | Mode::Compare => false,
+    };
+    is_due && outcome.scored().is_some()
 }
 
 pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
@@ -111,7 +105,7 @@ pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
     proposal.add_problems(plan, old, mode);
     match mode {
         Mode::Run { accepts_goldens } => {
-            proposal.save_what_is_new(accepts_goldens);
+            proposal.save_what_is_new(situation, accepts_goldens);
             proposal.mention_what_update_would_do(plan, old);
             proposal.mention_missing(&plan.missing(old));
         }
@@ -130,6 +124,8 @@ pub fn decide(situation: &Situation, outcomes: Vec<Outcome>) -> Proposal {
         }
         Mode::Compare => proposal.refuse_missing(plan.missing(old), |_| "it is in OLD but not in NEW".to_owned()),
     }
+    proposal.refuse_unused_limits(plan);
+    proposal.mention_reserves();
     proposal.mention_other_backends(old);
     proposal.mention_other_numpy();
     proposal.changes.keep_former_names(old);
@@ -178,19 +174,36 @@ impl Proposal {
         self.report.outcomes.extend(problems.into_iter().map(Outcome::from));
     }
 
-    fn save_what_is_new(&mut self, accepts_goldens: bool) {
-        for outcome in &self.report.outcomes {
-            if let Some(scored) = outcome.scored().filter(|_| outcome.status == Status::New) {
-                let (id, scores) = (outcome.id.clone(), scored.current.clone());
-                self.changes.scores.push(SaveScores {
-                    id,
-                    scores,
-                    overwrites: false,
-                    is_repeatable: scored.is_repeatable,
-                });
+    fn save_what_is_new(&mut self, situation: &Situation, accepts_goldens: bool) {
+        for outcome in &mut self.report.outcomes {
+            let (id, is_repeatable) = (outcome.id.clone(), outcome.scored().is_some_and(|scored| scored.is_repeatable));
+            match situation.samples.get(&id.name).cloned() {
+                Some(Ok(sample)) => {
+                    self.changes.scores.push(SaveScores { id, sample, overwrites: false, is_repeatable })
+                }
+                Some(Err(failure)) => outcome.fail(failure),
+                None => {}
             }
             self.changes.goldens.extend(goldens_for_run(outcome, accepts_goldens));
         }
+    }
+
+    /// A misspelt name under `[defaults]` or a glob would gate nothing.
+    fn refuse_unused_limits(&mut self, plan: &Plan) {
+        if !plan.scope.is_whole_suite || self.report.has(Status::Error) {
+            return;
+        }
+        let scored = || self.report.outcomes.iter().filter_map(Outcome::scored);
+        let limits = scored().flat_map(|scored| &scored.metrics.0).filter(|(_, rule)| rule.has_limit());
+        let mut unused: BTreeSet<&str> = limits.map(|(name, _)| name.as_str()).collect();
+        for scored in scored().filter(|scored| !scored.metrics.0.is_empty()) {
+            let keys = scored.current.slots.iter().flat_map(|slot| MetricRules::keys_for(&slot.metric));
+            keys.filter(|key| scored.metrics.0.contains_key(*key)).for_each(|key| _ = unused.remove(key));
+        }
+        let cause = |name| format!("it limits the metric `{name}`, which none of the benchmarks that it is for has");
+        let problems =
+            Vec::from_iter(unused.into_iter().map(|name| Problem::new("pybench.toml", Fault::NoMatch, cause(name))));
+        self.report.outcomes.extend(problems.into_iter().map(Outcome::from));
     }
 
     fn require_baselines(&mut self, ignores_accept: bool) {
@@ -204,70 +217,14 @@ impl Proposal {
         }
     }
 
-    fn mention_what_update_would_do(&mut self, plan: &Plan, old: &Inventory) {
-        let trials: HashMap<&String, &ScoredTrial> = plan.scored.iter().map(|trial| (&trial.id.name, trial)).collect();
-        for outcome in &mut self.report.outcomes {
-            if let Some(trial) = trials.get(&outcome.id.name)
-                && let Some(declared) = trial.settings.n_seeds.filter(|&declared| declared > trial.seeds.len())
-            {
-                outcome.warnings.push(Warning::MoreSeedsDeclared { declared, stored: trial.seeds.len() });
-            }
-            if let Some(stored) = outcome.kind.and_then(|kind| old.stored_label(&outcome.id.name, kind))
-                && outcome.status != Status::Error
-                && outcome.id.label.source.is_some()
-                && !stored.is_same_code_as(&outcome.id.label)
-            {
-                outcome.warnings.extend(stored.source.clone().map(|from| Warning::Moved { from }));
-            }
-        }
-    }
-
-    fn mention_other_backends(&mut self, old: &Inventory) {
-        let makers = [
-            (None, "by the Python pybench or another tool"),
-            (Some(BackendKind::Sandbox), "in the sandbox"),
-            (Some(BackendKind::Native), "natively"),
-        ];
-        for (backend, how) in makers {
-            let differs = |outcome: &&Outcome| {
-                let is_theirs = old.records.get(&outcome.id.name).is_some_and(|record| record.backend == backend);
-                is_theirs && outcome.verdict().is_some() && outcome.id.backend().is_some_and(|own| Some(own) != backend)
-            };
-            let names: Vec<&String> =
-                self.report.outcomes.iter().filter(differs).map(|outcome| &outcome.id.name).collect();
-            if !names.is_empty() {
-                let (names, effect) =
-                    (some_of(&names, ", "), "last digits can differ here, which redraws a chaotic run");
-                self.report.notes.push(format!("the baseline of {names} was made {how}: {effect}"));
-            }
-        }
-    }
-
-    fn mention_other_numpy(&mut self) {
-        let mut numpys = self.report.outcomes.iter().filter_map(|outcome| outcome.id.numpy());
-        let differing =
-            numpys.find_map(|own| Some((&own.version, own.installed.as_ref().filter(|&other| *other != own.version)?)));
-        self.report.notes.extend(differing.map(|(version, installed)| {
-            format!("the sandbox runs NumPy {version}, and you have {installed} installed: `--native` runs yours")
-        }));
-    }
-
-    fn mention_missing(&mut self, missing: &[Missing]) {
-        let names: Vec<&String> = missing.iter().map(|missing| &missing.id.name).collect();
-        if !names.is_empty() {
-            let names = some_of(&names, ", ");
-            self.report.notes.push(format!("no benchmark defines {names}: {WAYS_OUT}"));
-        }
-    }
-
     fn overwrite(&mut self, situation: &Situation) {
         for outcome in &mut self.report.outcomes {
             let id = outcome.id.clone();
             let stored = situation.old.records.get(&id.name);
-            match situation.scores_to_store.get(&id.name) {
-                Some(Ok(scores)) => {
+            match situation.samples.get(&id.name) {
+                Some(Ok(sample)) => {
                     let is_repeatable = outcome.scored().is_some_and(|scored| scored.is_repeatable);
-                    let save = SaveScores { id, scores: scores.clone(), overwrites: true, is_repeatable };
+                    let save = SaveScores { id, sample: sample.clone(), overwrites: true, is_repeatable };
                     match stored.filter(|record| record.says_the_same_as(&save.record(&Provenance::default()))) {
                         Some(record) if record.label.is_same_code_as(&save.id.label) => {}
                         Some(_) => self.changes.relabels.extend(save.id.label.source.is_some().then_some(save.id)),

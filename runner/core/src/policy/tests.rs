@@ -1,7 +1,9 @@
 //! Plan, judge and policy together, on one suite that has a benchmark in each state.
 
+use std::sync::Arc;
+
 use super::*;
-use crate::judge::{self, Evidence, SuiteOptions};
+use crate::judge::{self, Evidence, Rounds, SuiteOptions};
 use crate::model::{Results, Timing};
 use crate::plan::{Rules, Scope};
 use crate::settings::Layers;
@@ -24,7 +26,7 @@ fn propose(mode: Mode, problems: Vec<Problem>) -> Proposal {
         &old,
         &new,
         Scope { paths: vec![".".into()], ..Scope::default() },
-        Rules { mode, layers: &Layers::default(), skips_timed: false },
+        Rules { mode, layers: &Layers::default(), skips_timed: false, pairs_common_seeds: false },
     );
     plan.scored.iter_mut().for_each(|trial| trial.seeds = ramp(0.0).seeds);
 
@@ -36,12 +38,15 @@ fn propose(mode: Mode, problems: Vec<Problem>) -> Proposal {
     let goldens = goldens.map(|(name, cost)| (name.to_owned(), Ok(cost))).into();
     let stored = Evidence { records: &old.records, goldens: &goldens, results: &Results::default() };
     let measured = Evidence { records: &BTreeMap::new(), goldens: &BTreeMap::new(), results: &results };
-    let outcomes = judge::outcomes(&plan, stored, measured, mode, SuiteOptions::default());
-    let scores_to_store = scored.map(|(name, scores)| (name.to_owned(), Ok(Arc::new(scores)))).into();
-    decide(
-        &Situation { mode, plan: &plan, old: &old, scores_to_store, undefined: plan.missing(&old), flags: &[] },
-        outcomes,
-    )
+    let mut rounds = Rounds::new(&plan.scored, mode, SuiteOptions::default());
+    assert!(rounds.look(stored, measured).is_none());
+    let outcomes = judge::outcomes(&plan, stored, measured, mode, rounds);
+    let samples = outcomes.iter().filter(|outcome| is_to_be_stored(outcome, mode)).map(|outcome| {
+        let scores = Arc::clone(&outcome.scored().unwrap().current);
+        (outcome.id.name.clone(), Ok(Sample { scores, reserve: None }))
+    });
+    let samples = samples.collect();
+    decide(&Situation { mode, plan: &plan, old: &old, samples, undefined: plan.missing(&old), flags: &[] }, outcomes)
 }
 
 fn statuses(proposal: &Proposal) -> String {

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Better, ClockSetting, MetricRule, ScoredSettings, Settings, WORK_CLOCK_MIN_EFFECT, is_near_miss};
+use super::{ClockSetting, MetricRule, ScoredSettings, Settings, WORK_CLOCK_MIN_EFFECT, is_near_miss};
 use crate::model::{Fault, Fit, Identity, Kind, NamePattern, Problem};
 
 /// Marks a setting that an SDK gives all benchmarks of its language, and that any user's choice beats.
@@ -77,7 +77,7 @@ pub struct BenchEntry {
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub assignments: Vec<Assignment>,
-    pub metrics: Vec<(String, Better)>,
+    pub metrics: Vec<(String, MetricRule)>,
 }
 
 /// Where a setting's value came from, weakest first.
@@ -142,11 +142,10 @@ impl Layers {
                 origins.insert("min_effect".to_owned(), Origin::WorkClock);
             }
             for (table, is_required) in metric_tables {
-                let rules = table
-                    .metrics
-                    .iter()
-                    .map(|(name, better)| (name.clone(), MetricRule { better: *better, is_required }));
-                settings.metrics.0.extend(rules);
+                for (name, rule) in &table.metrics {
+                    let own = settings.metrics.0.entry(name.clone()).or_default();
+                    *own = MetricRule { is_required, ..rule.over(*own) };
+                }
             }
         }
         Ok((settings, origins))
@@ -158,6 +157,12 @@ impl Layers {
             Ok((Settings::Scored(settings), _)) => settings,
             _ => unreachable!("the layers were checked"),
         }
+    }
+
+    /// The names of all metrics that have a rule.
+    pub fn ruled_metrics(&self) -> impl Iterator<Item = &String> {
+        let tables = self.bench_entries.iter().map(|entry| &entry.table).chain([&self.defaults]);
+        tables.flat_map(|table| &table.metrics).map(|(name, _)| name)
     }
 
     /// The time for work that belongs to no one benchmark, such as discovery.

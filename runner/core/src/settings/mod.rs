@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::expectation::{Bound, Condition, Expectation};
 pub use self::layers::{Assignment, BenchEntry, CheckedDeclared, Declared, Layers, Origin, Origins, Table};
-pub use self::metrics::{Better, MetricRule, MetricRules};
+pub use self::metrics::{Better, MetricRule, MetricRules, Steps};
 use self::parse::{alpha, duration, not_negative, number, optional, percent, share, switch, whole};
 pub use self::value::SettingValue;
 use crate::model::{Kind, limits};
@@ -98,12 +98,23 @@ fn clock(text: &str) -> Result<ClockSetting> {
 settings!(ScoredSettings {
     /// `None` where undeclared: a stored baseline then keeps its own number of seeds.
     n_seeds: Option<usize> = None, |text| optional(text, |text| whole(text, 1, limits::SEEDS));
+    /// With the reserve.
+    max_seeds: Option<usize> = None, |text| optional(text, |text| whole(text, 1, limits::SEEDS));
     alpha: f64 = DEFAULT_ALPHA, alpha;
     min_effect: Option<f64> = None, min_effect;
+    /// A curve that stops early keeps its last value.
+    carry_forward: bool = false, switch;
     workers: Option<usize> = None, |text| optional(text, |text| whole(text, 1, limits::SEEDS));
     timeout: Duration = DEFAULT_TIMEOUT, timeout;
     clock: ClockSetting = ClockSetting::Virtual, clock;
 } and metrics: MetricRules);
+
+impl ScoredSettings {
+    /// How many seeds a benchmark with no baseline starts with.
+    pub fn first_count(&self) -> usize {
+        self.n_seeds.unwrap_or(DEFAULT_SEEDS.min(self.max_seeds.unwrap_or(usize::MAX)))
+    }
+}
 
 // The defaults for time are those of golds-gym.
 settings!(TimedSettings {

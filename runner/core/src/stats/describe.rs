@@ -21,6 +21,15 @@ pub fn mean_std(values: &[f64]) -> (f64, f64) {
     (mean * scale, ((squares / (n - 1.0)).sqrt() * scale).min(f64::MAX))
 }
 
+/// Leaves NaN and infinities out, and is NaN if nothing else is there.
+pub fn finite_mean_std(values: &[f64]) -> (f64, f64) {
+    if values.iter().all(|x| x.is_finite()) {
+        return mean_std(values);
+    }
+    let finite: Vec<f64> = values.iter().copied().filter(|x| x.is_finite()).collect();
+    if finite.is_empty() { (f64::NAN, f64::NAN) } else { mean_std(&finite) }
+}
+
 pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     values.sort_unstable_by(f64::total_cmp);

@@ -35,6 +35,7 @@ pub struct Flags {
     pub golden_dir: Option<PathBuf>,
     pub settings: Vec<Assignment>,
     pub suite_options: SuiteOptions,
+    pub pairs_common_seeds: bool,
     pub jobs: Option<usize>,
     /// Each is `HOST` or `HOST::GUEST`.
     pub dirs: Vec<String>,
@@ -80,6 +81,7 @@ pub struct Config {
     pub project: Project,
     pub layers: Layers,
     pub suite_options: SuiteOptions,
+    pub pairs_common_seeds: bool,
     pub grants: Grants,
     /// How many seeds to run at once, if the user chose.
     pub jobs: Option<usize>,
@@ -122,6 +124,7 @@ impl Config {
             },
             project,
             suite_options: flags.suite_options,
+            pairs_common_seeds: flags.pairs_common_seeds,
             jobs: flags.jobs,
             cores: None,
             native_files: NativeFiles { are_all: flags.native, globs: file.native },

@@ -14,7 +14,9 @@ use crate::toolchain::toolchain_of;
 const MANIFESTS: [&str; 6] =
     [FILE_NAME, "Cargo.lock", "package.json", "package-lock.json", "pyproject.toml", "tsconfig.json"];
 /// How score files, parts, each kind of report, and profiles begin.
-const OWN_BEGINNINGS: [&str; 6] = [
+const OWN_BEGINNINGS: [&str; 8] = [
+    "benchmark,seed,step,metric,value\n",
+    "benchmark\tseed\tstep\tmetric\tvalue\n",
     "{\"bench\":",
     "{\"version\":",
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites",
@@ -51,7 +53,9 @@ fn role_of(output: &Path, inputs: &[PathBuf], project: &Project, grants: &Grants
         Some("the baseline, which only `pybench update` overwrites")
     } else if output.extension() == Some("golden".as_ref()) {
         Some("a golden, which only `pybench update` overwrites")
-    } else if inputs.iter().any(|input| input == output) {
+    } else if inputs.iter().any(|input| input == output)
+        || project.default_paths.iter().any(|path| inputs.is_empty() && files::resolved(path) == output)
+    {
         Some("an input of this command")
     } else if beginning.is_empty() {
         None

@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
 use pybench_core::model::NamePattern;
-use pybench_core::settings::{Assignment, BenchEntry, Better, Table, is_near_miss};
+use pybench_core::settings::{Assignment, BenchEntry, Better, MetricRule, Table, is_near_miss};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -14,7 +14,7 @@ use super::Mount;
 use crate::files;
 
 pub const FILE_NAME: &str = "pybench.toml";
-const METRIC_EXAMPLE: &str = r#"metrics = { loss = { better = "lower" } }"#;
+const METRIC_EXAMPLE: &str = r#"metrics = { loss = { better = "lower" }, size = "ignore" }"#;
 const KEYS: [&str; 6] = ["paths", "dirs", "env", "native", "defaults", "bench"];
 
 #[derive(Default)]
@@ -179,14 +179,18 @@ impl Reader<'_> {
         Ok(table)
     }
 
-    fn metric(&self, metric: &Item) -> Result<(String, Better)> {
-        let [Item { key: "better", value, offset }] = self.table(metric, METRIC_EXAMPLE)?[..] else {
-            bail!(self.fault(metric.offset, format!("a metric has the one key `better`, as in {METRIC_EXAMPLE}")));
-        };
-        let better: Better = scalar(value).unwrap_or_default().parse().map_err(|error| self.fault(offset, error))?;
-        let agrees = Better::by_prefix(metric.key).is_none_or(|own| own == better);
-        ensure!(agrees, self.fault(offset, format!("`better` contradicts the prefix of `{}`", metric.key)));
-        Ok((metric.key.to_owned(), better))
+    fn metric(&self, metric: &Item) -> Result<(String, MetricRule)> {
+        if scalar(metric.value).as_deref() == Some("ignore") {
+            return Ok((metric.key.to_owned(), MetricRule::IGNORE));
+        }
+        let mut rule = MetricRule::default();
+        for Item { key, value, offset } in self.table(metric, METRIC_EXAMPLE)? {
+            let text = scalar(value).ok_or_else(|| self.fault(offset, format!("`{key}` must be a single value")))?;
+            rule.assign(key, text.trim()).map_err(|error| self.fault(offset, error))?;
+            let agrees = Better::by_prefix(metric.key).zip(rule.better).is_none_or(|(own, better)| own == better);
+            ensure!(agrees, self.fault(offset, format!("`better` contradicts the prefix of `{}`", metric.key)));
+        }
+        Ok((metric.key.to_owned(), rule))
     }
 
     fn bench_entries(&self, item: &Item) -> Result<Vec<BenchEntry>> {

@@ -103,7 +103,7 @@ impl Walked {
         }
         ensure!(path.is_file(), "it is not a file");
         let toolchain = toolchain_of(&path)
-            .context("it is not a component (.wasm, .wat) or a source (Cargo package, .py, .js, .ts, .c, .cpp)")?;
+            .context("it is not a component (.wasm, .wat), a source (Cargo package, .py, .js, .ts, .c, .cpp) or a score file (.csv, .tsv, .json, .jsonl)")?;
         let source = Source { toolchain, is_named: true, link: None, only_imports: Vec::new() };
         self.sources.insert(toolchain.source_of(path)?, source);
         Ok(())

@@ -55,8 +55,8 @@ fn repeat_seeds(
         let call = runnables[&job.name].call(job.settings.timeout);
         let again =
             worker.get_or_insert_with(|| backend.fresh_worker()).score(call, &[seed], job.settings.clock).results;
-        match again.scores(&[seed]) {
-            Ok(scores) => results.is_unrepeatable = results.scores(&[seed]) != Ok(scores),
+        match again.scores(&[seed], false) {
+            Ok(scores) => results.is_unrepeatable = results.scores(&[seed], false) != Ok(scores),
             Err(failure) => *results = SeedResults::failed(failure),
         }
     }

@@ -28,7 +28,8 @@ pub struct ResultCache {
     pending: Mutex<Pending>,
 }
 
-type Frame = (Rows, Vec<Probe>);
+/// The time is that of one seed.
+type Frame = (Rows, Duration, Vec<Probe>);
 
 struct Pending {
     frames: Vec<(Hash, Vec<u8>)>,
@@ -55,14 +56,14 @@ impl ResultCache {
     }
 
     /// All that is cached for a benchmark, of whatever seeds.
-    pub fn load(&self, key: Hash, project: &Path) -> Vec<Rows> {
+    pub fn load(&self, key: Hash, project: &Path) -> Vec<(Rows, Duration)> {
         let mut bytes = Vec::new();
         if let Some(mut file) = self.cache.open_entry(Shelf::Results, key) {
             _ = file.read_to_end(&mut bytes);
         }
         let (mut rest, mut batches) = (&bytes[..], Vec::new());
-        while let Some(((rows, probes), after)) = read_frame(key, rest) {
-            batches.extend(probes.iter().all(|probe| probe.withheld(project).is_none()).then_some(rows));
+        while let Some(((rows, seed_time, probes), after)) = read_frame(key, rest) {
+            batches.extend(probes.iter().all(|probe| probe.withheld(project).is_none()).then_some((rows, seed_time)));
             rest = after;
         }
         if !rest.is_empty() {
@@ -77,8 +78,8 @@ impl ResultCache {
     }
 
     /// Keeps a batch, soon enough that an interrupted run loses little.
-    pub fn keep(&self, key: Hash, rows: &Rows, probes: &BTreeSet<Probe>) {
-        let body = postcard::to_stdvec(&(rows, probes)).expect("rows are plain data");
+    pub fn keep(&self, key: Hash, rows: &Rows, seed_time: Duration, probes: &BTreeSet<Probe>) {
+        let body = postcard::to_stdvec(&(rows, seed_time, probes)).expect("rows are plain data");
         let frame =
             [&(body.len() as u64).to_le_bytes()[..], blake3::keyed_hash(key.as_bytes(), &body).as_bytes(), &body]
                 .concat();

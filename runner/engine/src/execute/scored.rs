@@ -82,7 +82,10 @@ impl Executor {
         let (mut results, mut cache_key) = (SeedResults::default(), None);
         if let Some((cache, backend)) = self.result_cache.as_ref().zip(backend) {
             let key = *cache_key.insert(cache.key(backend, job, runnable));
-            cache.load(key, &runnable.program.project).into_iter().for_each(|rows| results.add_rows(rows));
+            for (rows, seed_time) in cache.load(key, &runnable.program.project) {
+                results.seconds.extend(rows.seeds.iter().map(|_| seed_time.as_secs_f64()));
+                results.add_rows(rows);
+            }
             results.keep_only(&job.seeds);
             results.cached = results.rows.iter().map(|rows| rows.seeds.len()).sum();
             self.observer.advance(results.cached);
@@ -112,8 +115,9 @@ impl Executor {
                 if batch.failures.is_empty() { 0 } else { queue.cancel(taken.job) }
             };
             if let Some((cache, key)) = self.result_cache.as_ref().zip(*cache_key) {
-                batch.rows.iter().for_each(|rows| cache.keep(key, rows, &probes));
+                batch.rows.iter().for_each(|rows| cache.keep(key, rows, seed_time, &probes));
             }
+            batch.seconds = vec![seed_time.as_secs_f64(); taken.seeds.len()];
             results.lock().unwrap().absorb(batch);
             self.observer.advance(taken.seeds.len() + cancelled);
         }

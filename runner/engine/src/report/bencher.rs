@@ -4,7 +4,6 @@ use serde_json::{Map, Value, json};
 
 use super::text::inert_json;
 use pybench_core::model::{Outcome, Report, curves};
-use pybench_core::stats::mean_std;
 
 /// Bencher's limit on the name of a measure, in bytes.
 const LONGEST_MEASURE: usize = 64;
@@ -36,8 +35,8 @@ fn measures(outcome: &Outcome) -> Map<String, Value> {
     let mut measures = Map::new();
     if let Some(scores) = outcome.scored().map(|scored| &scored.current) {
         for (name, slots) in curves(&scores.slots) {
-            let (mean, deviation) = mean_std(scores.column(slots[slots.len() - 1]));
-            measures.insert(measure_name(name), metric(mean, deviation));
+            let (mean, deviation) = scores.mean_std(slots[slots.len() - 1]);
+            measures.extend(mean.is_finite().then(|| (measure_name(name), metric(mean, deviation))));
         }
     }
     let current = outcome.timed().map(|timed| &timed.current.cost);

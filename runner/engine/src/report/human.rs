@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::summary::{self, Table};
 use super::text::{inert, inert_lines, shell_command, sparklines, unrecognisable};
+use super::{scored, variants};
 use pybench_core::model::{Outcome, Report, Scored, Scores, Status, curves};
-use pybench_core::stats::mean_std;
 
 /// That of IMPROVED, and a space.
 const STATUS_WIDTH: usize = 9;
@@ -56,6 +56,10 @@ pub fn render(report: &Report, style: Style) -> String {
     if !page.text.is_empty() && !page.text.ends_with("\n\n") {
         page.text.push('\n');
     }
+    if let Some(table) = variants::table(report) {
+        page.table(&table);
+        page.text.push('\n');
+    }
     shared
         .iter()
         .for_each(|(warning, count)| page.warning("", &format!("{warning} ({count} benchmarks; -v shows which)")));
@@ -80,6 +84,13 @@ pub fn details(outcome: &Outcome) -> String {
     let mut page = Page::new(Style::default());
     page.details(outcome, |_| true);
     textwrap::dedent(&page.text)
+}
+
+/// The table of variants as plain text, if there is one.
+pub fn variants_text(report: &Report) -> Option<String> {
+    let mut page = Page::new(Style::default());
+    page.table(&variants::table(report)?);
+    Some(textwrap::dedent(&page.text))
 }
 
 impl Page {
@@ -150,7 +161,15 @@ impl Page {
         }
         let has_changed = outcome.verdict().is_none_or(|verdict| verdict.changed_seeds > 0);
         let is_notable = !matches!(outcome.status, Status::Pass | Status::New | Status::Skip);
-        if self.style.verbose || is_notable || (self.style.shows_changes && has_changed) {
+        if let Some((verdict, scored)) = outcome.verdict().zip(outcome.scored()).filter(|_| outcome.error.is_some())
+            && !verdict.slots.is_empty()
+        {
+            let decision = scored::decision(verdict, scored.current.seeds.len());
+            self.line("  ", &inert(&format!("what both sides have: {}, {decision}", verdict.status.label())));
+        }
+        let is_in_shared_table = outcome.variant.is_some() && outcome.verdict().is_some();
+        let is_shown = is_notable || (has_changed && (self.style.shows_changes || outcome.verdict().is_some()));
+        if self.style.verbose || (is_shown && !is_in_shared_table) {
             summary::tables(outcome, if self.style.verbose { usize::MAX } else { ROWS })
                 .iter()
                 .for_each(|table| self.table(table));
@@ -183,7 +202,7 @@ impl Page {
         for (metric, slots) in curves(&current.slots).into_iter().filter(|(_, slots)| slots.len() > 2).take(CURVES) {
             let means = |scores: &Scores| {
                 let own = slots.iter().filter_map(|&slot| scores.position(&current.slots[slot]));
-                own.map(|slot| mean_std(scores.column(slot)).0).collect_vec()
+                own.map(|slot| scores.mean_std(slot).0).collect_vec()
             };
             let [old, new] =
                 sparklines([&baseline.as_deref().map(means).unwrap_or_default(), &means(current)], SPARKLINE_WIDTH);

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::scored::value_interval;
 use super::text::{inert_json, shell_command};
 use pybench_core::model::{
-    BackendKind, Check, Fault, Kind, Outcome, PastEntry, Report, Scored, Status, TimeStats, Warning,
+    BackendKind, Breach, Check, Fault, Interval, Kind, Outcome, PastEntry, Report, Scored, Status, TimeStats, Warning,
 };
-use pybench_core::stats::mean_std;
 
 macro_rules! sparse {
     ($(struct $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
@@ -21,9 +21,10 @@ macro_rules! sparse {
 
 sparse! {
     struct Benchmark {
-        name: &'a str, kind: Kind, status: &'a str, backend: BackendKind, source: &'a Path, error: String, error_code: Fault, seed: u32,
+        name: &'a str, variant: &'a str, kind: Kind, status: &'a str, backend: BackendKind, source: &'a Path, error: String, error_code: Fault, seed: u32,
         cached: bool, cached_seeds: usize, seeds: &'a [u32],
-        p: f64, adjusted_p: f64, meta_p: f64, alpha: f64, collapsed_seeds: &'a [u32], worst_seeds: Vec<u32>, n_flagged: usize, n_slots: usize,
+        p: f64, adjusted_p: f64, meta_p: f64, improved_p: f64, tail_p: f64, alpha: f64, collapsed_seeds: &'a [u32], worst_seeds: Vec<u32>, n_flagged: usize, n_slots: usize,
+        outlying_seeds: &'a [u32], diverged_seeds: &'a [u32], reserve_seeds: usize, seeds_to_settle: usize, broken_limits: Vec<Limit<'a>>,
         slots: Vec<Figures<'a>>,
         fuel: u64, peak_memory: u64, time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value,
         timestamp: &'a str, git_commit: &'a str, git_dirty: bool, history: Vec<Past<'a>>,
@@ -31,8 +32,9 @@ sparse! {
     }
     struct Figures {
         step: i64, metric: &'a str, mean: f64, std: f64, baseline_mean: f64, baseline_std: f64, current_mean: f64, current_std: f64,
-        effect_size: f64, p_value: f64, flagged: bool, denom_at_floor: bool,
+        effect_size: f64, interval: [f64; 2], effect_interval: [f64; 2], p_value: f64, improved_p_value: f64, flagged: bool, denom_at_floor: bool,
     }
+    struct Limit { step: i64, metric: &'a str, mean: f64, key: &'a str, limit: f64 }
     struct Measure { measure: String, baseline: f64, current: f64, status: &'a str }
     struct Past { commit: &'a str, date: &'a str, subject: &'a str, slots: Vec<Figures<'a>> }
 }
@@ -55,7 +57,8 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
     let (provenance, is_stored) = (outcome.provenance.as_ref(), outcome.status == Status::Stored);
     let ran = scored.filter(|_| !is_stored);
     Benchmark {
-        name: Some(&outcome.id.name),
+        name: Some(outcome.variant.as_ref().map_or(&outcome.id.name, |variant| &variant.benchmark)),
+        variant: outcome.variant.as_ref().map(|variant| &*variant.label),
         kind: outcome.kind,
         backend: outcome.id.backend(),
         status: (!is_stored).then(|| outcome.status.label()),
@@ -75,6 +78,15 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
         p: verdict.map(|verdict| verdict.p),
         adjusted_p: verdict.map(|verdict| verdict.adjusted_p),
         meta_p: verdict.map(|verdict| verdict.meta_p),
+        improved_p: verdict.map(|verdict| verdict.improved_p),
+        tail_p: verdict.map(|verdict| verdict.tail_p),
+        outlying_seeds: verdict.map(|verdict| &verdict.outlying_seeds[..]),
+        diverged_seeds: verdict.map(|verdict| &verdict.diverged_seeds[..]),
+        reserve_seeds: verdict.and(scored).map(|scored| scored.reserve_seeds),
+        seeds_to_settle: verdict.and_then(|verdict| verdict.seeds_to_settle()),
+        broken_limits: scored
+            .filter(|scored| !scored.breaches.is_empty())
+            .map(|scored| scored.breaches.iter().map(limit).collect()),
         alpha: verdict.map(|verdict| verdict.alpha),
         collapsed_seeds: verdict.map(|verdict| &verdict.collapsed_seeds[..]),
         worst_seeds: verdict.map(|verdict| verdict.worst_seeds.iter().map(|change| change.seed).collect()),
@@ -102,7 +114,7 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
 fn slots(scored: &Scored, is_stored: bool) -> Vec<Figures<'_>> {
     let Some(verdict) = &scored.verdict else {
         let figures = scored.current.slots.iter().enumerate().map(|(index, slot)| {
-            let (mean, std) = mean_std(scored.current.column(index));
+            let (mean, std) = scored.current.mean_std(index);
             let named = Figures { step: Some(slot.step), metric: Some(&slot.metric), ..Figures::default() };
             match is_stored {
                 true => Figures { baseline_mean: Some(mean), baseline_std: Some(std), ..named },
@@ -119,12 +131,23 @@ fn slots(scored: &Scored, is_stored: bool) -> Vec<Figures<'_>> {
         current_mean: Some(slot.current_mean),
         current_std: Some(slot.current_std),
         effect_size: slot.effect_size,
+        interval: slot.interval.map(|own| ends(value_interval(slot, own))),
+        effect_interval: slot.relative_interval().map(ends),
         p_value: Some(slot.p_value),
+        improved_p_value: Some(slot.improved_p_value),
         flagged: Some(slot.flagged),
         denom_at_floor: Some(slot.effect_size.is_none()),
         ..Figures::default()
     });
     figures.collect()
+}
+
+fn ends(Interval { low, high }: Interval) -> [f64; 2] {
+    [low, high]
+}
+
+fn limit(Breach { slot, mean, key, limit }: &Breach) -> Limit<'_> {
+    Limit { step: Some(slot.step), metric: Some(&slot.metric), mean: Some(*mean), key: Some(key), limit: Some(*limit) }
 }
 
 fn check(check: &Check) -> Measure<'_> {

@@ -1,12 +1,17 @@
 //! The output of `pybench list`.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::human::{Page, Style};
 use super::text::{inert, inert_json};
-use pybench_core::model::{Benchmark, Problem};
-use pybench_core::settings::{DEFAULT_SEEDS, Origin, SettingValue};
+use crate::runner::{Listed, Listing};
+use crate::store::inert_cell;
+use pybench_core::model::Problem;
+use pybench_core::plan::ScoredTrial;
+use pybench_core::settings::{Origin, SettingValue, Settings};
 
 struct Setting<'a> {
     name: &'static str,
@@ -16,10 +21,14 @@ struct Setting<'a> {
 }
 
 /// All that have a value, and those that were turned off.
-fn settings(benchmark: &Benchmark) -> Vec<Setting<'_>> {
+fn settings(benchmark: &Listed) -> Vec<Setting<'_>> {
     let mut settings = Vec::new();
     for (name, value) in benchmark.settings.values() {
-        let value = if (name, &value) == ("n_seeds", &SettingValue::Off) { DEFAULT_SEEDS.into() } else { value };
+        let value = match (name, &benchmark.settings) {
+            ("n_seeds", Settings::Scored(settings)) => settings.first_count().into(),
+            ("carry_forward", Settings::Scored(settings)) if !settings.carry_forward => SettingValue::Off,
+            _ => value,
+        };
         let origin = benchmark.origins.get(name);
         if value != SettingValue::Off || origin.is_some() {
             settings.push(Setting { name, value: json!(value), origin });
@@ -28,12 +37,13 @@ fn settings(benchmark: &Benchmark) -> Vec<Setting<'_>> {
     settings
 }
 
-fn source(benchmark: &Benchmark) -> String {
-    benchmark.id.home.iter().map(|home| home.path.display()).join("")
+fn source(benchmark: &Listed) -> String {
+    let id = &benchmark.id;
+    id.home.as_ref().map(|home| home.path.display().to_string()).or(id.label.source.clone()).unwrap_or_default()
 }
 
 /// A line of settings for each place that they came from, the strongest first.
-pub fn human(benchmarks: &[Benchmark], style: Style) -> String {
+pub fn human(benchmarks: &[Listed], style: Style) -> String {
     let mut page = Page::new(style);
     for benchmark in benchmarks {
         let (name, kind) = (&benchmark.id.name, benchmark.settings.kind().label());
@@ -49,7 +59,19 @@ pub fn human(benchmarks: &[Benchmark], style: Style) -> String {
     page.text
 }
 
-pub fn json(benchmarks: &[Benchmark], problems: &[Problem]) -> String {
+/// A table that a job in any language can read, and add its scores to.
+pub fn seeds(trials: &[ScoredTrial]) -> anyhow::Result<String> {
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(["benchmark", "seed"])?;
+    for trial in trials {
+        let name = inert_cell(&inert(&trial.id.name));
+        trial.seeds.iter().try_for_each(|seed| table.serialize((&name, seed)))?;
+    }
+    Ok(String::from_utf8(table.into_inner()?)?)
+}
+
+pub fn json(Listing { benchmarks, trials, problems }: &Listing) -> String {
+    let seeds: HashMap<&String, &Vec<u32>> = trials.iter().map(|trial| (&trial.id.name, &trial.seeds)).collect();
     let listed = benchmarks.iter().map(|benchmark| {
         let (mut values, mut origins) = (Map::new(), Map::new());
         for Setting { name, value, origin } in settings(benchmark) {
@@ -57,7 +79,11 @@ pub fn json(benchmarks: &[Benchmark], problems: &[Problem]) -> String {
             origins.extend(origin.map(|origin| (name.to_owned(), json!(origin.to_string()))));
         }
         let (name, kind) = (&benchmark.id.name, benchmark.settings.kind());
-        json!({"name": name, "kind": kind, "source": source(benchmark), "settings": values, "settings_from": origins})
+        let mut entry = json!({"name": name, "kind": kind, "source": source(benchmark), "settings": values, "settings_from": origins});
+        if let Some(seeds) = seeds.get(name) {
+            entry["seeds"] = json!(seeds);
+        }
+        entry
     });
     let errors = problems.iter().map(|Problem { about, failure }| {
         json!({"name": about, "status": "ERROR", "error": failure.full_text(), "error_code": failure.fault})

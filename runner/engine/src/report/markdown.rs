@@ -18,7 +18,13 @@ pub fn render(report: &Report, limit: usize) -> String {
     let title = format!("## pybench: {}\n", summary::tally(report));
     let notes = report.notes.iter().map(|note| format!("\n{}\n", code(&inert(note))));
     let mut text = String::new();
-    for piece in [title].into_iter().chain(section(urgent)).chain(section(calm)).chain(notes) {
+    for piece in [title]
+        .into_iter()
+        .chain(human::variants_text(report).map(fenced))
+        .chain(section(urgent))
+        .chain(section(calm))
+        .chain(notes)
+    {
         if text.len() + piece.len() + CUT_NOTICE.len() > limit {
             return if text.is_empty() { text } else { text + CUT_NOTICE };
         }
@@ -53,7 +59,11 @@ fn row(outcome: &Outcome) -> String {
 
 fn details(outcome: &Outcome) -> Option<String> {
     let text = Some(human::details(outcome)).filter(|text| !text.is_empty())?;
+    Some(format!("\n### {} {}\n{}", outcome.status.label(), code(&inert(&outcome.id.name)), fenced(text)))
+}
+
+fn fenced(text: String) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    Some(format!("\n### {} {}\n\n{fence}text\n{text}{fence}\n", outcome.status.label(), code(&inert(&outcome.id.name))))
+    format!("\n{fence}text\n{text}{fence}\n")
 }

@@ -10,8 +10,10 @@ pub mod listing;
 mod markdown;
 pub mod profile;
 pub mod replay;
+mod scored;
 mod summary;
 pub mod text;
+mod variants;
 
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use super::human::{Page, Style};
 use super::summary::Table;
 use super::text::{digits, inert, percent};
-use pybench_core::model::{Scores, Slot};
+use pybench_core::model::{Scores, Slot, is_same_value};
 use pybench_core::settings::MetricRules;
 
 pub fn render(name: &str, scores: &Scores, baseline: Option<&Scores>, metrics: &MetricRules, style: Style) -> String {
@@ -12,7 +12,9 @@ pub fn render(name: &str, scores: &Scores, baseline: Option<&Scores>, metrics: &
     let row = |(slot, &current): (&Slot, &f64)| {
         let old = stored.and_then(|(baseline, position)| Some(baseline.column(baseline.position(slot)?)[position]));
         let change = old.map(|old| match (current - old) * metrics.sign(&slot.metric) {
-            0.0 => "same".to_owned(),
+            _ if is_same_value(old, current) => "same".to_owned(),
+            _ if !current.is_finite() => "diverged".to_owned(),
+            _ if !old.is_finite() => "no longer diverges".to_owned(),
             gain => {
                 let size = if old == 0.0 { digits(current, 3) } else { percent((current - old) / old.abs()) };
                 format!("{size} {}", if gain < 0.0 { "worse" } else { "better" })

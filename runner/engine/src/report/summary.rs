@@ -3,13 +3,10 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::text::{digits, inert, number, percent, plural, quantity, signed, spread};
-use pybench_core::model::{
-    Check, Detail, Measure, Outcome, PastValue, Report, Scored, Scores, SlotVerdict, Status, Timed, Verdict, curves,
-    some_of,
-};
-use pybench_core::settings::{Bound, DEFAULT_ALPHA};
-use pybench_core::stats::mean_std;
+use super::scored;
+use super::text::{inert, percent, plural, quantity, signed, spread};
+use pybench_core::model::{Check, Detail, Measure, Outcome, PastValue, Report, Status, Timed};
+use pybench_core::settings::Bound;
 
 #[derive(Serialize)]
 pub struct Table {
@@ -57,44 +54,11 @@ pub fn by_urgency(report: &Report) -> Vec<&Outcome> {
 pub fn headline(outcome: &Outcome) -> String {
     inert(&match (&outcome.error, &outcome.detail) {
         (Some(failure), _) => failure.headline().lines().next().unwrap_or_default().to_owned(),
-        (_, Detail::Scored(scored)) => scored_headline(scored),
+        (_, Detail::Scored(scored)) => scored::headline(scored, outcome.status),
         (_, Detail::Timed(timed)) => timed_headline(timed),
         _ if outcome.status == Status::Skip => "timed benchmarks are being skipped".to_owned(),
         _ => "no longer stored".to_owned(),
     })
-}
-
-fn scored_headline(scored: &Scored) -> String {
-    let n = scored.current.seeds.len();
-    let figure = match &scored.verdict {
-        None => format!("{}, {}", plural(n, "seed"), plural(scored.current.slots.len(), "slot")),
-        Some(verdict) if verdict.changed_seeds == 0 => format!("identical on {}", plural(n, "seed")),
-        Some(verdict) if verdict.status == Status::Improved => format!("better, p = {}", digits(verdict.improved_p, 2)),
-        Some(verdict) if verdict.status == Status::Fail && verdict.adjusted_p >= verdict.alpha => {
-            format!(
-                "{} of {n} seeds collapsed: {}",
-                verdict.collapsed_seeds.len(),
-                some_of(&verdict.collapsed_seeds, ", ")
-            )
-        }
-        Some(verdict) => {
-            format!(
-                "p = {}, {} of {} worse",
-                digits(verdict.adjusted_p, 2),
-                verdict.n_flagged(),
-                plural(verdict.slots.len(), "slot")
-            )
-        }
-    };
-    let figure = match scored.verdict.as_ref().filter(|verdict| verdict.alpha != DEFAULT_ALPHA) {
-        Some(verdict) => format!("{figure}, alpha = {}", verdict.alpha),
-        None => figure,
-    };
-    match scored.cached_seeds {
-        0 => figure,
-        cached if cached >= n => format!("{figure} (cached)"),
-        cached => format!("{figure} ({cached} cached)"),
-    }
 }
 
 fn change(check: &Check) -> String {
@@ -124,68 +88,12 @@ fn timed_headline(timed: &Timed) -> String {
 /// The figures behind the headline, with at most `limit` rows a table.
 pub fn tables(outcome: &Outcome, limit: usize) -> Vec<Table> {
     let mut tables = match &outcome.detail {
-        Detail::Scored(scored) => match &scored.verdict {
-            Some(verdict) => [Some(slot_table(verdict, limit)), seed_table(verdict)].into_iter().flatten().collect(),
-            None => vec![score_table(&scored.current, limit)],
-        },
+        Detail::Scored(scored) => scored::tables(scored, limit),
         Detail::Timed(timed) => vec![check_table(&timed.checks)],
         Detail::None => Vec::new(),
     };
     tables.retain(|table| !table.rows.is_empty());
     tables
-}
-
-fn slot_table(verdict: &Verdict, limit: usize) -> Table {
-    let row = |slot: &SlotVerdict| {
-        // The change is of the value itself, so that a loss that rose reads as a rise.
-        let change = slot
-            .effect_size
-            .map_or_else(|| signed(slot.current_mean - slot.baseline_mean), |effect| percent(effect * slot.sign));
-        let mark = if slot.collapsed {
-            " collapsed"
-        } else if slot.flagged {
-            " worse"
-        } else {
-            ""
-        };
-        [
-            slot.slot.step.to_string(),
-            slot.slot.metric.clone(),
-            spread(slot.baseline_mean, slot.baseline_std),
-            spread(slot.current_mean, slot.current_std),
-            format!("{change}{mark}"),
-            digits(slot.p_value, 2),
-        ]
-    };
-    let header = ["step", "metric", "baseline", "current", "change", "p"];
-    match verdict.status {
-        Status::Improved => Table::new(header, verdict.ranked().rev().map(row), limit),
-        _ => Table::new(header, verdict.ranked().map(row), limit),
-    }
-}
-
-fn seed_table(verdict: &Verdict) -> Option<Table> {
-    let slot = &verdict.ranked().next().filter(|_| verdict.status == Status::Fail)?.slot;
-    let rows = verdict.worst_seeds.iter().map(|seed| {
-        [seed.seed.to_string(), slot.step.to_string(), slot.metric.clone(), number(seed.baseline), number(seed.current)]
-    });
-    Some(Table::new(["worst seed", "step", "metric", "baseline", "current"], rows, usize::MAX))
-}
-
-/// Every slot if they fit, or else the last step of each metric.
-fn score_table(scores: &Scores, limit: usize) -> Table {
-    let shown: Vec<usize> = match scores.slots.len() <= limit {
-        true => (0..scores.slots.len()).collect(),
-        false => curves(&scores.slots).iter().filter_map(|(_, slots)| slots.last().copied()).take(limit).collect(),
-    };
-    let row = |&index: &usize| {
-        let (mean, std) = mean_std(scores.column(index));
-        [scores.slots[index].step.to_string(), scores.slots[index].metric.clone(), spread(mean, std)]
-    };
-    Table {
-        more: scores.slots.len() - shown.len(),
-        ..Table::new(["step", "metric", "mean ± deviation"], shown.iter().map(row), limit)
-    }
 }
 
 fn check_table(checks: &[Check]) -> Table {

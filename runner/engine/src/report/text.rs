@@ -112,7 +112,7 @@ pub fn sparklines<const N: usize>(series: [&[f64]; N], width: usize) -> [String;
     let shrink = |values: &[f64]| {
         values
             .chunks(values.len().div_ceil(width).max(1))
-            .map(|chunk| pybench_core::stats::mean_std(chunk).0)
+            .map(|chunk| pybench_core::stats::finite_mean_std(chunk).0)
             .collect_vec()
     };
     let series = series.map(shrink);

@@ -21,7 +21,7 @@ pub enum Built {
 impl Runner {
     /// `output` is a `.wasm` file for one component, or a folder.
     pub fn build(&self, paths: &[PathBuf], output: &Path, includes_private: bool) -> Result<Built> {
-        let (mut discovery, paths) = (self.discovery(None)?, self.paths(paths));
+        let (mut discovery, paths) = (self.discovery(None)?, self.code_paths(paths)?);
         discovery.builder.keeps_private_files_out = !includes_private;
         let (mut guests, problems) = discovery.build(&paths);
         self.stop.check()?;

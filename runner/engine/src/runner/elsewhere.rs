@@ -9,6 +9,7 @@ use pybench_core::model::{Fault, Filter, Label, Problem, qualified, some_of, unq
 use pybench_core::plan::{Inventory, Missing, Plan};
 
 use super::Runner;
+use super::score_paths::is_from_score_file;
 use crate::discover::{Names, Survey};
 use crate::toolchain::toolchain_of;
 
@@ -72,6 +73,9 @@ impl Runner {
             }
         }
         let is_unread = |missing: &Missing| match &missing.id.label.source {
+            Some(source) if is_from_score_file(&missing.id.label) => {
+                self.config.project.root.join(source).exists() && !plan.scope.sources.contains(source)
+            }
             Some(_) => missing.id.label.files().any(|file| survey.scope.unread.contains(file)),
             None => survey.scope.unread.iter().any(|file| self.could_define(file, &missing.id.name)),
         };

@@ -2,22 +2,28 @@
 
 mod accept;
 mod build;
+mod close_calls;
 mod commands;
+mod compare;
 mod elsewhere;
+mod list;
 mod pipeline;
 mod rename;
 mod replay;
+mod score_paths;
 mod show;
 mod side;
+mod storing;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use pybench_core::model::{Filter, Provenance, Record, Report, Status};
+use pybench_core::model::{Filter, Provenance, Record, Report, Sample, Status};
 
 pub use self::build::Built;
-pub use self::commands::{Listing, PartSummary};
+pub use self::commands::PartSummary;
+pub use self::list::{Listed, Listing};
 pub use self::rename::Renamed;
 pub use self::replay::Replay;
 pub use self::side::is_score_file;
@@ -31,7 +37,7 @@ use crate::inputs::Inputs;
 use crate::source::Checkout;
 use crate::source::git::Repository;
 use crate::store::golden::Goldens;
-use crate::store::{baseline, timestamp};
+use crate::store::{score_file, timestamp};
 use crate::toolchain::Builder;
 use crate::{Observer, Stop};
 
@@ -69,19 +75,19 @@ impl Runner {
         &self.config
     }
 
-    /// Writes the scores that a report holds, in the baseline's format. Errors alone empty no file.
+    /// Writes the scores that a report holds. Errors alone empty no file.
     pub fn save_scores(&self, path: &Path, report: &Report) -> Result<()> {
         if report.has(Status::Error) && report.outcomes.iter().all(|outcome| outcome.scored().is_none()) {
             return Ok(());
         }
         let provenance = self.provenance();
         let scored = report.outcomes.iter().filter_map(|outcome| Some((&outcome.id, outcome.scored()?)));
-        let records = scored.map(|(id, scored)| Record {
-            program: None,
-            is_repeatable: scored.is_repeatable,
-            ..Record::new(id, scored.current.clone(), &provenance)
+        let records = scored.map(|(id, scored)| {
+            let sample =
+                Sample::split(scored.current.clone(), scored.current.seeds.len() - scored.reserve_seeds, false);
+            Record { program: None, is_repeatable: scored.is_repeatable, ..Record::new(id, sample, &provenance) }
         });
-        self.stop.unless_stopped(|| baseline::write_scores(&self.config.environment.folder.join(path), records))
+        self.stop.unless_stopped(|| score_file::write(&self.config.environment.folder.join(path), records))
     }
 
     fn sandbox(&self) -> Result<&Arc<Sandbox>> {

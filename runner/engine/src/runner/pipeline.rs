@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
-use pybench_core::judge::{self, Evidence};
-use pybench_core::model::{Failure, Fault, Outcome, Results, Scores};
-use pybench_core::plan::{Jobs, Plan, Reseeding, Rules};
-use pybench_core::policy::{self, Mode, Proposal, Situation};
+use pybench_core::judge::{self, Rounds, SuiteOptions};
+use pybench_core::model::{Failure, Fault, Outcome, Results};
+use pybench_core::plan::{Jobs, Plan, Rules};
+use pybench_core::policy::{self, Mode, OldCode, Proposal, Situation};
 
 use super::Runner;
 use super::elsewhere::Pruning;
-use super::side::{Side, Supply};
+use super::side::Side;
+use crate::config::Config;
 use crate::execute::result_cache::ResultCache;
 use crate::execute::slurm::Cluster;
 use crate::execute::{Executor, Runnables};
@@ -25,15 +26,27 @@ pub struct Comparison {
     pub new: Side,
     pub mode: Mode,
     pub plan: Plan,
+    pub options: SuiteOptions,
+    /// Where the old side can be run from, if it is no stored one.
+    pub old_code: Option<OldCode>,
     /// What a suggested command needs to get the same sandbox.
     pub sandbox_flags: Vec<String>,
 }
 
 impl Runner {
     pub(super) fn plan(&self, old: Side, new: Side, mode: Mode) -> Comparison {
-        let rules = Rules { mode, layers: &self.config.layers, skips_timed: self.config.skips_timed };
+        let Config { layers, skips_timed, pairs_common_seeds, suite_options: options, .. } = &self.config;
+        let rules = Rules { mode, layers, skips_timed: *skips_timed, pairs_common_seeds: *pairs_common_seeds };
         let plan = Plan::new(&old.inventory, &new.inventory, new.scope.clone(), rules);
-        Comparison { old, new, mode, plan, sandbox_flags: self.config.sandbox_flags.clone() }
+        Comparison {
+            old,
+            new,
+            mode,
+            plan,
+            options: *options,
+            old_code: None,
+            sandbox_flags: self.config.sandbox_flags.clone(),
+        }
     }
 
     /// Runs what the plan asks of each side that can be run.
@@ -44,6 +57,7 @@ impl Runner {
             let mut shared = jobs.clone();
             shared.retain(|name| old_runnables.contains_key(name));
             let timed = std::mem::take(&mut shared.timed);
+            shared.skip_known(&old.results);
             old_results = self.execute(&shared, old_runnables, None)?;
             // Two builds are timed together, or else the machine's drift would pass for a change.
             if let Some(new_runnables) = new.runnables().filter(|_| !timed.is_empty()) {
@@ -58,6 +72,7 @@ impl Runner {
             }
         }
         if let Some(runnables) = new.runnables() {
+            jobs.retain(|name| runnables.contains_key(name));
             new_results.absorb(self.execute(&jobs, runnables, old.goldens())?);
         }
         old.results.absorb(old_results);
@@ -65,52 +80,42 @@ impl Runner {
         Ok(())
     }
 
-    /// Judges what was measured, and says what is to be stored.
-    pub(super) fn propose(&self, mut comparison: Comparison) -> Result<Proposal> {
-        let Comparison { old, new, mode, plan, .. } = &comparison;
-        let goldens = old.goldens_for(&new.results);
-        let old_evidence = Evidence { records: &old.inventory.records, goldens: &goldens, results: &old.results };
-        let new_evidence =
-            Evidence { records: &new.inventory.records, goldens: &BTreeMap::new(), results: &new.results };
-        let outcomes = judge::outcomes(plan, old_evidence, new_evidence, *mode, self.config.suite_options);
-        let scores_to_store = match *mode {
-            Mode::Update { reseeding, .. } => self.scores_to_store(&mut comparison, &outcomes, reseeding)?,
-            _ => BTreeMap::new(),
-        };
-        let Comparison { old, mode, plan, sandbox_flags, .. } = comparison;
-        let flags = [sandbox_flags, self.config.store_flags.clone()].concat();
+    /// Runs those of some seeds that a side has not given yet, if it can be run.
+    pub(super) fn measure_more(&self, side: &mut Side, mut jobs: Jobs) -> Result<()> {
+        if let Some(runnables) = side.runnables() {
+            jobs.retain(|name| runnables.contains_key(name));
+            jobs.skip_known(&side.results);
+            let more = self.execute(&jobs, runnables, None)?;
+            side.results.absorb(more);
+        }
+        Ok(())
+    }
+
+    /// Judges what was measured, and measures more for close calls.
+    fn judge(&self, Comparison { old, new, mode, plan, options, .. }: &mut Comparison) -> Result<Vec<Outcome>> {
+        let (goldens, none) = (old.goldens_for(&new.results), BTreeMap::new());
+        let mut rounds = Rounds::new(&plan.scored, *mode, *options);
+        while let Some(jobs) = rounds.look(old.evidence(&goldens), new.evidence(&none)) {
+            self.measure_more(old, jobs.clone())?;
+            self.measure_more(new, jobs)?;
+        }
+        Ok(judge::outcomes(plan, old.evidence(&goldens), new.evidence(&none), *mode, rounds))
+    }
+
+    /// Judges, and says what is to be stored.
+    pub(super) fn propose(&self, comparison: &mut Comparison) -> Result<Proposal> {
+        let mut outcomes = self.judge(comparison)?;
+        let samples = self.samples_to_store(comparison, &mut outcomes)?;
+        let (Comparison { old, plan, sandbox_flags, .. }, mode) = (&*comparison, comparison.mode);
+        let flags = [&sandbox_flags[..], &self.config.store_flags].concat();
         let prunes = matches!(mode, Mode::Update { prunes: true, .. });
-        let Pruning { undefined, note } =
-            if prunes { self.pruning(&plan, &old.inventory)? } else { Pruning::default() };
-        let situation = Situation { mode, plan: &plan, old: &old.inventory, scores_to_store, undefined, flags: &flags };
+        let Pruning { undefined, note } = if prunes { self.pruning(plan, &old.inventory)? } else { Pruning::default() };
+        let situation = Situation { mode, plan, old: &old.inventory, samples, undefined, flags: &flags };
         let mut proposal = policy::decide(&situation, outcomes);
+        self.advise_on_close_calls(comparison, &mut proposal.report);
         proposal.report.notes.extend(note);
         proposal.report.details.extend(self.sandbox.get().into_iter().flat_map(|sandbox| sandbox.repeated_set_ups()));
         Ok(proposal)
-    }
-
-    /// Runs whatever seeds `update` is to store but did not judge.
-    fn scores_to_store(
-        &self,
-        Comparison { old, new, plan, .. }: &mut Comparison,
-        outcomes: &[Outcome],
-        reseeding: Reseeding,
-    ) -> Result<BTreeMap<String, Result<Arc<Scores>, Failure>>> {
-        let wanted = policy::seeds_to_store(plan, &old.inventory, outcomes, reseeding);
-        let mut jobs = Jobs::default();
-        for (trial, seeds) in &wanted {
-            let lacking = new.results.scored[&trial.id.name].lacking(seeds);
-            jobs.scored.extend((!lacking.is_empty()).then(|| trial.job(lacking)));
-        }
-        let more = match &new.supply {
-            Supply::Programs(runnables) => self.execute(&jobs, runnables, None)?,
-            _ => lacking_from_parts(&jobs),
-        };
-        new.results.absorb(more);
-        let scores = wanted.into_iter().map(|(trial, seeds)| {
-            (trial.id.name.clone(), new.results.scored[&trial.id.name].scores(&seeds).map(Arc::new))
-        });
-        Ok(scores.collect())
     }
 
     /// Runs jobs here or on the cluster. `goldens` tell which times are worth retaking.
@@ -165,10 +170,4 @@ fn changed(inputs: &Inputs) -> Option<Failure> {
     let path = files::shown(inputs.change()?);
     let cause = format!("{} changed during the run, under a --dir: run again when it is at rest", path.display());
     Some(Failure::new(Fault::InputsChanged, cause))
-}
-
-fn lacking_from_parts(jobs: &Jobs) -> Results {
-    let cause = "it improved or declares more seeds, so it is stored on seeds that these parts lack: \
-                 make the parts with `pybench update --partition M/N`";
-    jobs.all_failed(&Failure::new(Fault::NotRun, cause))
 }

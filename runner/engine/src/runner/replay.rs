@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use pybench_core::model::{Benchmark, Outcome, Report, Scores, some_of};
+use pybench_core::judge::check_finite;
+use pybench_core::model::{Benchmark, Failure, Outcome, Report, Scores, some_of};
 use pybench_core::plan::first_seeds;
 use pybench_core::settings::{MetricRules, ScoredSettings, Settings};
 
@@ -36,6 +37,7 @@ impl Runner {
         profiles: bool,
         on_output: &mut dyn FnMut(&str),
     ) -> Result<Replay> {
+        self.code_paths(&selection.paths)?;
         let (stored, side) = self.stored_and_working_sides(selection, true)?;
         let benchmark = match side.inventory.benchmarks.values().at_most_one() {
             Ok(None) => {
@@ -50,7 +52,7 @@ impl Runner {
             }
         };
         let (name, stored) = (&benchmark.id.name, stored.inventory);
-        let baseline = stored.records.get(name).map(|record| record.scores.clone());
+        let baseline = stored.records.get(name).map(|record| record.all_scores());
         let seed = choose_seed(benchmark, seed, profiles, baseline.as_deref())?;
 
         let runnable = &side.runnables().expect("it was discovered")[name];
@@ -67,10 +69,13 @@ impl Runner {
                 show(unfinished.drain(..end).as_slice());
             });
         show(&unfinished);
-        let scores = seed.and_then(|seed| replayed.results.scores(&[seed]).ok());
+        let scores = seed.and_then(|seed| replayed.results.scores(&[seed], false).ok());
         let mut errors = Report::of_problems(stored.problems);
         let failed = |failure| Outcome::failed(&benchmark.id, benchmark.settings.kind(), failure);
         errors.outcomes.extend(replayed.results.failures.into_iter().next().map(failed));
+        let diverged = scores.as_ref().and_then(|scores| check_finite(scores, &metrics).err());
+        let headline = |failure: Failure| Failure { cause: failure.cause.lines().take(1).collect(), ..failure };
+        errors.outcomes.extend(diverged.map(headline).map(failed));
         Ok(Replay { name: name.clone(), scores, baseline, metrics, profile: replayed.profile, errors })
     }
 }
@@ -87,6 +92,6 @@ fn choose_seed(
         return Ok(None);
     };
     // Any seed will do for a profile.
-    let first = || baseline.map_or_else(|| first_seeds(name, settings)[0], |scores| scores.seeds[0]);
+    let first = || baseline.map_or_else(|| first_seeds(&benchmark.id, settings)[0], |scores| scores.seeds[0]);
     given.or(profiles.then(first)).map(Some).with_context(|| format!("{name} is scored: choose a seed with --seed"))
 }

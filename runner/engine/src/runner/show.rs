@@ -6,6 +6,7 @@ use pybench_core::model::{
     BackendKind, Cost, Detail, Failure, Fault, Filter, Identity, Kind, Outcome, Provenance, Record, Report, Scored,
     Status, Timed, Timing,
 };
+use pybench_core::policy::reserve_notes;
 use pybench_core::settings::Layers;
 
 use super::Runner;
@@ -18,6 +19,9 @@ impl Runner {
         let stored = self.stored_side().inventory;
         let mut report = Report::default();
         report.outcomes.extend(stored.records.values().map(|record| stored_scores(record, &self.config.layers)));
+        let with_reserve =
+            stored.records.values().filter(|record| record.reserve.is_some() && filter.admits(&record.id()));
+        report.notes.extend(reserve_notes(with_reserve.map(|record| (&record.name, record.reserve_seeds().len()))));
         if !stored.goldens.is_empty() {
             let (goldens, architecture) = (self.goldens(), golden::architecture(self.config.architecture.clone())?);
             report.outcomes.extend(
@@ -67,6 +71,8 @@ fn stored_scores(record: &Record, layers: &Layers) -> Outcome {
     let scored = Scored {
         is_repeatable: record.is_repeatable,
         current: record.scores.clone(),
+        reserve_seeds: 0,
+        breaches: Vec::new(),
         baseline: None,
         verdict: None,
         metrics,

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pybench_core::model::{Cost, Failure, Fault, Filter, OrFault, Problem, Results};
+use pybench_core::judge::Evidence;
+use pybench_core::model::{Cost, Failure, Fault, Filter, OrFault, Results};
 use pybench_core::plan::{Inventory, Scope};
 
 use super::Runner;
@@ -14,6 +15,7 @@ use crate::source::Checkout;
 use crate::source::git::Repository;
 use crate::store::baseline::Baselines;
 use crate::store::golden::Goldens;
+use crate::store::score_file::inventory_of;
 use crate::toolchain::{link_node_modules, toolchain_of};
 use crate::{files, platform};
 
@@ -49,12 +51,14 @@ impl Side {
         Self { results, ..Self::new(Inventory::default(), Supply::Parts) }
     }
 
-    pub fn of_score_file(path: &Path) -> Result<Self> {
-        let shown = files::shown(path);
-        ensure!(path.exists(), "{} does not exist", shown.display());
-        let inventory = read_records(path);
-        ensure!(!inventory.records.is_empty() || !inventory.problems.is_empty(), "{} holds no scores", shown.display());
-        Ok(Self::new(inventory, Supply::ScoreFile))
+    pub fn of_scores(inventory: Inventory) -> Self {
+        // What a damaged line names is unknown, so nothing can be called missing.
+        let unread = inventory.problems.iter().map(|problem| problem.about.clone()).collect();
+        Self { scope: Scope { unread, ..Scope::default() }, ..Self::new(inventory, Supply::ScoreFile) }
+    }
+
+    pub fn evidence<'a>(&'a self, goldens: &'a BTreeMap<String, Result<Cost, Failure>>) -> Evidence<'a> {
+        Evidence { records: &self.inventory.records, goldens, results: &self.results }
     }
 
     pub fn runnables(&self) -> Option<&Runnables> {
@@ -78,18 +82,10 @@ impl Side {
     }
 }
 
-/// The records that can be trusted, and a problem if there are others.
-fn read_records(path: &Path) -> Inventory {
-    let file = Baselines::load(path);
-    let damage = file.check_whole().err();
-    let problem = damage.map(|damage| Problem::new(files::shown(path).display(), Fault::DamagedFile, damage));
-    Inventory { records: file.records, problems: problem.into_iter().collect(), ..Inventory::default() }
-}
-
 impl Runner {
     pub(super) fn stored_side(&self) -> Side {
-        let goldens = self.goldens();
-        let inventory = Inventory { goldens: goldens.labels(), ..read_records(&self.config.project.baseline) };
+        let (goldens, path) = (self.goldens(), &self.config.project.baseline);
+        let inventory = Inventory { goldens: goldens.labels(), ..inventory_of(Baselines::load(path), path) };
         Side::new(inventory, Supply::Store(goldens))
     }
 

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::number::{with_bare_words, with_quoted_words};
 use super::{label, lock_store, record};
 use crate::files::{self, Durability};
 use pybench_core::model::{Identity, Record, some_of};
@@ -67,8 +68,8 @@ fn join(lines: impl IntoIterator<Item = impl std::fmt::Display>, newline: &str) 
     lines.into_iter().map(|line| format!("{line}{newline}")).join(newline)
 }
 
-pub fn write_scores(path: &Path, records: impl Iterator<Item = Record>) -> Result<()> {
-    files::write_named(path, join(records.map(|record| record::format(&record)), "\n").as_bytes())
+pub(super) fn format(records: impl Iterator<Item = Record>) -> String {
+    join(records.map(|record| record::format(&record)), "\n")
 }
 
 pub enum Edit {
@@ -103,7 +104,8 @@ pub fn edit(path: &Path, edits: &[Edit]) -> Result<()> {
             Edit::Add(new) | Edit::Replace(new) => lines.insert(new.name.clone(), record::format(new)),
             Edit::Relabel(name, id) => {
                 let Some(line) = lines.remove(name) else { continue };
-                lines.insert(id.name.clone(), serde_json::to_string(&label::relabelled(&line, "bench", id)?)?)
+                let line = serde_json::to_string(&label::relabelled(&with_quoted_words(&line), "bench", id)?)?;
+                lines.insert(id.name.clone(), with_bare_words(&line).into_owned())
             }
             Edit::Remove(name) => lines.remove(name),
         };
@@ -130,13 +132,14 @@ mod tests {
         let slots = prop::collection::btree_set((any::<i64>(), any::<String>()), 1..5);
         (any::<String>(), prop::collection::hash_set(any::<u32>(), 1..6), slots).prop_flat_map(
             |(name, seeds, slots)| {
-                let finite = prop::num::f64::NORMAL
+                let value = prop::num::f64::NORMAL
+                    | prop::num::f64::INFINITE
                     | prop::num::f64::SUBNORMAL
                     | prop::num::f64::ZERO
                     | prop::num::f64::NEGATIVE
                     | prop::num::f64::POSITIVE;
                 let slots = Arc::new(slots.into_iter().map(|(step, metric)| Slot { step, metric }).collect::<Vec<_>>());
-                prop::collection::vec(finite, seeds.len() * slots.len()).prop_map(move |values| {
+                prop::collection::vec(value, seeds.len() * slots.len()).prop_map(move |values| {
                     let scores = Scores { seeds: seeds.iter().copied().collect(), slots: slots.clone(), values };
                     Record {
                         name: name.clone(),
@@ -147,6 +150,7 @@ mod tests {
                         numpy: None,
                         is_repeatable: true,
                         scores: Arc::new(scores),
+                        reserve: None,
                     }
                 })
             },
@@ -172,7 +176,7 @@ mod tests {
             let file = Baselines::parse(&String::from_iter(text), Path::new("file"));
             prop_assert!(file.check_whole().is_err() || file.records.len() == 1);
             for scores in file.records.values().map(|record| &record.scores) {
-                prop_assert!(scores.values.len() == scores.seeds.len() * scores.slots.len() && scores.values.iter().all(|x| x.is_finite()));
+                prop_assert!(scores.values.len() == scores.seeds.len() * scores.slots.len());
             }
         }
     }

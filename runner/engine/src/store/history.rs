@@ -10,7 +10,6 @@ use super::record;
 use crate::files;
 use crate::source::git::{ChangedFile, Repository};
 use pybench_core::model::{Commit, Cost, Counts, Identity, Kind, Measure, PastEntry, PastValue, TimeStats};
-use pybench_core::stats::mean_std;
 
 #[derive(Default)]
 pub struct History {
@@ -33,9 +32,14 @@ struct Reading {
 }
 
 impl History {
-    pub fn read(repository: &Repository, baseline: &Path, goldens: &Goldens) -> Result<Self> {
+    pub fn of_baselines(repository: &Repository, baseline: &Path) -> Result<Self> {
         let mut history = Self::default();
         repository.each_change(baseline, |commit, file| history.add(commit, file, changed_records(file)))?;
+        Ok(history)
+    }
+
+    pub fn read(repository: &Repository, baseline: &Path, goldens: &Goldens) -> Result<Self> {
+        let mut history = Self::of_baselines(repository, baseline)?;
         repository.each_change(&goldens.folder, |commit, file| history.add(commit, file, changed_golden(file)))?;
         Ok(history)
     }
@@ -79,7 +83,7 @@ fn changed_records(file: &ChangedFile) -> Result<Vec<Reading>> {
     let entry = |(number, line): (usize, &str)| {
         let record = record::parse(line).with_context(|| format!("line {number}"))?;
         let values = record.scores.slots.iter().enumerate().map(|(index, slot)| {
-            let (mean, std) = mean_std(record.scores.column(index));
+            let (mean, std) = record.scores.mean_std(index);
             PastValue { step: Some(slot.step), metric: slot.metric.clone(), unit: None, mean, std: Some(std) }
         });
         Ok(Reading { name: record.name.clone(), kind: Kind::Scored, values: values.collect() })

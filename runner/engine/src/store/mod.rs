@@ -5,8 +5,10 @@ mod entries;
 pub mod golden;
 pub mod history;
 mod label;
+mod number;
 pub mod part;
 pub mod record;
+pub mod score_file;
 pub mod sweep_csv;
 
 use std::fs::File;
@@ -22,6 +24,20 @@ use crate::files;
 const FORMAT_VERSION: u64 = 1;
 /// No write takes this long, so a temporary file of this age has lost its writer.
 const STALE: Duration = Duration::from_secs(60);
+
+/// The JSON library names Rust's types.
+const PLAIN_WORDS: [(&str, &str); 10] = [
+    (" at line 1 column ", " at column "),
+    ("expected u32", "expected a whole number"),
+    ("expected u64", "expected a whole number"),
+    ("expected usize", "expected a whole number"),
+    ("expected i64", "expected a whole number"),
+    ("expected f64", "expected a number"),
+    ("a sequence", "a list"),
+    ("type: sequence", "type: a list"),
+    ("type: map", "type: an object"),
+    ("floating point `", "the number `"),
+];
 
 pub fn timestamp() -> String {
     format!("{:.0}", jiff::Timestamp::now())
@@ -50,9 +66,15 @@ fn parse_json<'a, T: Deserialize<'a>>(text: &'a str, newest: u64, version_of: im
         } else if error.is_eof() {
             anyhow!("it is truncated")
         } else {
-            anyhow!("{}", error.to_string().replace(" at line 1 column ", " at column "))
+            anyhow!("{}", PLAIN_WORDS.iter().fold(error.to_string(), |text, (from, to)| text.replace(from, to)))
         }
     })
+}
+
+/// Keeps a spreadsheet from taking text for a formula.
+pub fn inert_cell(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{text}") } else { text.to_owned() }
 }
 
 /// Locks a folder of stored files, and clears away what a killed writer left there.

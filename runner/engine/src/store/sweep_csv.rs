@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::golden::{Goldens, architecture_stem, file_stem};
+use super::inert_cell;
 use crate::files::{self, Durability};
 use pybench_core::model::{Counts, Point, TimeStats};
 
@@ -38,18 +39,12 @@ fn write_table(goldens: &Goldens, rows: &[SweepRow]) -> Result<()> {
     let path =
         goldens.folder.join(format!("{}-{}.csv", file_stem(&sweep.function), architecture_stem(&time.architecture)));
     let mut table = csv::Writer::from_writer(Vec::new());
-    table.write_record(["timestamp", &inert(&sweep.parameter)].iter().chain(&FIGURES))?;
+    table.write_record(["timestamp", &inert_cell(&sweep.parameter)].iter().chain(&FIGURES))?;
     for SweepRow { point, time: t, counts } in rows {
         let times = [t.mean, t.stddev, t.median, t.min, t.max, t.trimmed_mean, t.mad, t.iqr].map(|ms| ms.to_string());
         let counts = counts
             .map_or(Default::default(), |counts| [counts.fuel, counts.peak_memory].map(|count| count.to_string()));
-        table.write_record([inert(&t.timestamp), inert(&point.value)].iter().chain(&times).chain(&counts))?;
+        table.write_record([inert_cell(&t.timestamp), inert_cell(&point.value)].iter().chain(&times).chain(&counts))?;
     }
     files::replace(&path, &table.into_inner()?, Durability::Disposable)
-}
-
-/// Keeps a spreadsheet from taking text for a formula.
-fn inert(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
-    if is_formula { format!("'{text}") } else { text.to_owned() }
 }

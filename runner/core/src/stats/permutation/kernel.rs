@@ -36,20 +36,29 @@ pub struct SlotColumns {
 }
 
 /// The statistics of `LANES` patterns; the pairs are by `Direction`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Block {
     pub severity: [Lanes; 2],
     pub worst: [Lanes; 2],
     pub t_sum: Lanes,
+    /// Minus the lowest t, plain or clipped.
+    pub depth: Lanes,
+}
+
+impl Default for Block {
+    fn default() -> Self {
+        let zeros = [0.0; LANES];
+        Self { severity: [zeros; 2], worst: [zeros; 2], t_sum: zeros, depth: [f64::MIN; LANES] }
+    }
 }
 
 impl Column {
     /// `min_mean` is the size that the mean difference must exceed to count. Some difference is not 0.
-    pub fn new(differences: &[f64], min_mean: Option<f64>) -> Self {
+    pub fn new(differences: &[f64], min_mean: f64) -> Self {
         let (n, scale) = (differences.len() as f64, max_abs(differences));
         let differences: Vec<f64> = differences.iter().map(|d| d / scale).collect();
         let squares = n * differences.iter().map(|d| d * d).sum::<f64>();
-        Self { differences, squares, negligible_sum: min_mean.map_or(0.0, |mean| mean / scale * n) }
+        Self { differences, squares, negligible_sum: min_mean / scale * n }
     }
 
     /// The t of the observed pattern, bit for bit as the kernel gets it.
@@ -101,9 +110,11 @@ fn add_slots_at_any_width(block: &mut Block, slots: &[SlotColumns], signs: &[Lan
         for (lane, t) in t.iter().enumerate() {
             block.severity[worse][lane] += larger(t_crit - t, 0.0);
             block.severity[better][lane] += larger(t_crit + t, 0.0);
+            block.depth[lane] = larger(-t, block.depth[lane]);
         }
         if let Some(clipped) = &slot.clipped {
             t = clipped.t_lanes(signs, root_of_degrees);
+            block.depth.iter_mut().zip(t).for_each(|(depth, t)| *depth = larger(-t, *depth));
         }
         for (lane, t) in t.iter().enumerate() {
             block.worst[worse][lane] = larger(t_crit - t, block.worst[worse][lane]);
@@ -145,7 +156,7 @@ mod tests {
     const T_CRIT: f64 = -1.7;
 
     fn bits(block: &Block) -> Vec<u64> {
-        let all = block.severity.iter().chain(&block.worst).chain([&block.t_sum]);
+        let all = block.severity.iter().chain(&block.worst).chain([&block.t_sum, &block.depth]);
         all.flatten().map(|value| value.to_bits()).collect()
     }
 
@@ -163,6 +174,7 @@ mod tests {
                 block.worst[side][lane] = block.worst[side][lane].max(T_CRIT - sign * clipped);
             }
             block.t_sum[lane] += clipped;
+            block.depth[lane] = larger(-clipped, larger(-plain, block.depth[lane]));
         }
     }
 
@@ -204,8 +216,8 @@ mod tests {
                 Column::new(&(0..seeds).map(|_| rng.random_range(-1.0..0.7f64).powi(3)).collect_vec(), min_mean)
             };
             let slots = (0..100).map(|index| SlotColumns {
-                plain: column((index % 3 == 0).then_some(0.05)),
-                clipped: (index % 2 == 0).then(|| column(None)),
+                plain: column(if index % 3 == 0 { 0.05 } else { 0.0 }),
+                clipped: (index % 2 == 0).then(|| column(0.0)),
             });
             let (slots, mut signs) = (slots.collect_vec(), vec![[0.0; LANES]; seeds]);
             draw_signs(&mut signs, seeds, 3, false);

@@ -82,6 +82,12 @@ impl NullDistribution {
         statistics.combined_p()
     }
 
+    /// As p, from drift and the worst slot alone, with no need for a flagged slot.
+    pub fn lean(&self) -> f64 {
+        let drift = self.statistic(|block| block.t_sum.map(|sum| -sum));
+        shares::best_of_two_p(&drift, &self.statistic(|block| block.depth))
+    }
+
     fn severity(&self, direction: Direction) -> Vec<f64> {
         self.statistic(|block| block.severity[direction as usize])
     }

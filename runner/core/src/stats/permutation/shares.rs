@@ -46,6 +46,14 @@ impl Leaders {
     }
 }
 
+/// The fraction of patterns whose better rank of two is no worse than the observed pattern's.
+pub fn best_of_two_p(first: &[f64], second: &[f64]) -> f64 {
+    let rank = rank_of(first[0], first).min(rank_of(second[0], second));
+    let [firsts, seconds] = [first, second].map(|values| Leaders::new(values, rank));
+    let is_extreme = |(a, b): &(&f64, &f64)| firsts.ranks_within(**a, rank) || seconds.ranks_within(**b, rank);
+    first.iter().zip(second).filter(is_extreme).count() as f64 / first.len() as f64
+}
+
 impl Statistics {
     /// The fraction of patterns whose best rank of the three is better than the observed pattern's, or
     /// the same with a rank under severity that is no worse. The tests hold that definition word for word.

@@ -1,6 +1,6 @@
 //! Makes sure that no score depends on the virtual clock.
 
-use pybench_core::model::{Failure, Fault, Rows, depends_on_clock};
+use pybench_core::model::{Failure, Fault, Rows, depends_on_clock, is_same_value};
 
 use super::protocol::{Clock, SeedRun};
 
@@ -22,7 +22,7 @@ pub fn checked(
             return Err(Failure { output, ..depends_on_clock(None).at(seed) });
         }
     };
-    match rows.values.iter().zip(&rerun.values).position(|(usual, fast)| usual != fast) {
+    match rows.values.iter().zip(&rerun.values).position(|(usual, fast)| !is_same_value(*usual, *fast)) {
         _ if rows.slots != rerun.slots => Err(depends_on_clock(None).at(seed)),
         Some(position) => Err(depends_on_clock(Some(&rows.slots[position])).at(seed)),
         None => Ok(rows),

@@ -156,6 +156,7 @@ impl Chart {
                 .shape
                 .points()
                 .into_iter()
+                .filter(|(_, y)| !y.is_nan())
                 .map(|(x, y)| format!("{:.1} {:.1}", across(xs.fraction(x)), down(ys.fraction(y))));
             for (index, place) in places.dedup().enumerate() {
                 _ = match layer.shape {

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::chart::{Axis, Chart, Layer, Point, Scale, Shape};
+use crate::report::scored::value_interval;
 use crate::report::summary::Trend;
 use crate::report::text::{digits, inert, quantity};
-use pybench_core::model::{Measure, Outcome, Scored, Scores, Slot, Status, Timed, Unit, curves};
+use crate::report::variants::{Standing, standings};
+use pybench_core::model::{Measure, Outcome, Report, Scored, Scores, Slot, Status, Timed, Unit, curves};
 use pybench_core::settings::Bound;
 use pybench_core::stats::mean_std;
 
@@ -71,7 +73,8 @@ fn curve(scored: &Scored, metric: &str, slots: &[usize]) -> Chart {
         let point = |slot: &Slot| {
             scores
                 .position(slot)
-                .map(|own| mean_std(scores.column(own)))
+                .map(|own| scores.mean_std(own))
+                .filter(|(mean, _)| mean.is_finite())
                 .map(|(mean, std)| (slot.step as f64, mean, std))
         };
         slots.iter().filter_map(|&slot| point(&scored.current.slots[slot])).collect_vec()
@@ -114,9 +117,10 @@ fn seeds(scored: &Scored) -> Option<Chart> {
     let (old, new) = (baseline.column(baseline.position(slot)?), current.column(current.position(slot)?));
     let loss = |&(old, new): &Point| (old - new) * scored.metrics.sign(&slot.metric);
     let pairs = old.iter().zip(current.seed_positions(&baseline.seeds)?).map(|(&old, position)| (old, new[position]));
+    let pairs = pairs.filter(|(old, new)| old.is_finite() && new.is_finite());
     let points = pairs.sorted_by(|a, b| loss(b).total_cmp(&loss(a))).step_by(old.len().div_ceil(MOST_DOTS));
     let (worse, rest) = points.partition(|point| loss(point) > 0.0);
-    let (low, high) = old.iter().copied().minmax().into_option()?;
+    let (low, high) = old.iter().copied().filter(|x| x.is_finite()).minmax().into_option()?;
     let layers = vec![
         layer("old", "no change", Shape::Line(vec![(low, low), (high, high)])),
         layer("new", "seed no worse", Shape::Dots(rest)),
@@ -182,8 +186,35 @@ fn point_figure(outcome: &Outcome) -> Option<Figure> {
     }
     let scored = outcome.scored()?;
     let slot = &scored.current.slots[*curves(&scored.current.slots).first()?.1.last()?];
-    let mean = |scores: &Scores| Some(mean_std(scores.column(scores.position(slot)?)).0);
+    let mean = |scores: &Scores| Some(scores.mean_std(scores.position(slot)?).0).filter(|mean| mean.is_finite());
     Some((slot.metric.clone(), scored.baseline.as_deref().and_then(mean), mean(&scored.current)?))
+}
+
+/// Each variant's last mean, with the interval of its change from the first's.
+pub fn variants(report: &Report) -> Vec<Chart> {
+    let chart = |group: &Vec<Standing>| {
+        let Standing { variant, slot: first, .. } = group[0];
+        let labels =
+            group.iter().map(|own| inert(own.variant.label.rsplit('/').next().unwrap_or_default())).collect_vec();
+        let across = [-0.5, group.len() as f64 - 0.5];
+        let mut layers = vec![layer("old", "the first", Shape::Line(across.map(|x| (x, first.baseline_mean)).into()))];
+        let (mut failed, mut others) = (Vec::new(), Vec::new());
+        for (Standing { outcome, slot, .. }, x) in group.iter().zip((0..).map(f64::from)) {
+            let (class, marks) =
+                if outcome.status == Status::Fail { ("bad", &mut failed) } else { ("new", &mut others) };
+            marks.push((x, slot.current_mean));
+            let ends =
+                slot.interval.map(|own| value_interval(slot, own)).into_iter().flat_map(|own| [own.low, own.high]);
+            layers.push(layer(class, "", Shape::Line(ends.map(|end| (x, slot.baseline_mean + end)).collect())));
+        }
+        layers.extend([
+            layer("new", "mean and interval", Shape::Dots(others)),
+            layer("bad", "failed", Shape::Crosses(failed)),
+        ]);
+        let title = format!("{}: {}", variant.benchmark, first.slot.metric);
+        Chart::new(axis("variant", Scale::Named(&labels)), axis(title, Scale::Linear), layers)
+    };
+    standings(report).iter().take(MOST_CHARTS).map(chart).collect()
 }
 
 pub fn sweeps(outcomes: &[Outcome]) -> Vec<Chart> {

@@ -25,6 +25,8 @@ struct Page {
     notes: Vec<String>,
     sections: Vec<Section>,
     sweeps: Vec<Chart>,
+    variant_charts: Vec<Chart>,
+    variant_table: Option<Table>,
 }
 
 #[derive(Serialize)]
@@ -71,6 +73,8 @@ pub fn render(report: &Report) -> Result<String> {
             .enumerate()
             .map(|(index, outcome)| section(outcome, is_open(index, outcome.status)))
             .collect(),
+        variant_charts: figures::variants(report),
+        variant_table: super::variants::table(report),
         sweeps: figures::sweeps(&report.outcomes),
     };
     // The name's ending turns on escaping.

@@ -12,11 +12,12 @@ use pybench_core::model::{
     Slot, Timing, depends_on_clock,
 };
 use pybench_core::plan::{Held, Hold, Partition, Plan, Reseeding, Scope, ScoredTrial, TimedTrial};
-use pybench_core::settings::{Assignment, Better, MetricRule, Settings};
+use pybench_core::settings::{Assignment, MetricRule, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
 use crate::store::label::LabelFile;
+use crate::store::number::Number;
 
 pub const VERSION: u64 = 2;
 
@@ -76,6 +77,8 @@ pub struct ReseedingFile {
 pub struct PlannedFile {
     pub spec: SpecFile,
     seeds: Vec<u32>,
+    #[serde(default)]
+    reserve: Vec<u32>,
     pub hold: Option<HoldFile>,
 }
 
@@ -89,18 +92,12 @@ pub struct SpecFile {
     #[serde(default)]
     label: LabelFile,
     #[serde(default)]
-    pub metrics: BTreeMap<String, MetricFile>,
+    pub metrics: BTreeMap<String, MetricRule>,
     pub component: String,
     #[serde(default)]
     backend: BackendKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     numpy: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct MetricFile {
-    better: Better,
-    is_required: bool,
 }
 
 /// Written as text. The other forms are those of version 1.
@@ -158,7 +155,7 @@ pub struct ResultFile {
 struct RowsFile {
     slots: Vec<SlotFile>,
     seeds: Vec<u32>,
-    values: Vec<f64>,
+    values: Vec<Number>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -207,15 +204,12 @@ impl SettingFile {
 }
 
 impl PlannedFile {
-    fn new(id: &Identity, settings: Settings, seeds: &[u32], hold: Option<&Hold>) -> Self {
+    fn new(id: &Identity, settings: Settings, hold: Option<&Hold>) -> Self {
         let home = id.home.clone().expect("a partition's benchmarks are runnable");
         let setting = |(name, value): (&str, _)| (name.to_owned(), SettingFile::Text(format!("{value}")));
         let point = |Point { function, parameter, value, position }| PointFile { function, parameter, value, position };
-        let rules =
+        let metrics =
             if let Settings::Scored(settings) = &settings { settings.metrics.0.clone() } else { BTreeMap::new() };
-        let metrics = rules
-            .into_iter()
-            .map(|(name, MetricRule { better, is_required })| (name, MetricFile { better, is_required }));
         let spec = SpecFile {
             name: id.name.clone(),
             kind: settings.kind(),
@@ -223,7 +217,7 @@ impl PlannedFile {
             point: id.point.clone().map(point),
             origin: home.path.to_string_lossy().into_owned(),
             label: id.label.clone().into(),
-            metrics: metrics.collect(),
+            metrics,
             component: home.program,
             backend: home.backend,
             numpy: home.numpy.map(|numpy| numpy.version),
@@ -232,13 +226,14 @@ impl PlannedFile {
             Hold::Skipped => HoldFile::Skipped,
             Hold::Refused(failure) => HoldFile::Refused(failure.clone().into()),
         });
-        Self { spec, seeds: seeds.to_vec(), hold }
+        Self { spec, seeds: Vec::new(), reserve: Vec::new(), hold }
     }
 
     fn add_to(self, plan: &mut Plan) -> Result<()> {
         let Self {
             spec: SpecFile { name, kind, settings: values, point, origin, label, metrics, component, backend, numpy },
             seeds,
+            reserve,
             hold,
         } = self;
         let point = point.map(|PointFile { function, parameter, value, position }| Point {
@@ -268,9 +263,8 @@ impl PlannedFile {
                 plan.held.push(Held { id, kind, hold: Hold::Refused(failure.into()) })
             }
             (None, Settings::Scored(mut settings)) => {
-                let rule = |(name, MetricFile { better, is_required })| (name, MetricRule { better, is_required });
-                settings.metrics.0.extend(metrics.into_iter().map(rule));
-                plan.scored.push(ScoredTrial { id, settings, seeds, repeats_a_seed: false });
+                settings.metrics.0 = metrics;
+                plan.scored.push(ScoredTrial { reserve, ..ScoredTrial::on(id, settings, seeds) });
             }
             (None, Settings::Timed(settings)) => plan.timed.push(TimedTrial { id, settings }),
         }
@@ -282,14 +276,15 @@ impl From<&Outline> for OutlineFile {
     fn from(Outline { plan, reseeding, sandbox_flags }: &Outline) -> Self {
         let Scope { paths, sources, unread, filter, is_whole_suite, .. } = plan.scope.clone();
         let mut planned = Vec::new();
-        for ScoredTrial { id, settings, seeds, .. } in &plan.scored {
-            planned.push(PlannedFile::new(id, Settings::Scored(settings.clone()), seeds, None));
+        for ScoredTrial { id, settings, seeds, reserve, .. } in &plan.scored {
+            let unseeded = PlannedFile::new(id, Settings::Scored(settings.clone()), None);
+            planned.push(PlannedFile { seeds: seeds.clone(), reserve: reserve.clone(), ..unseeded });
         }
         for TimedTrial { id, settings } in &plan.timed {
-            planned.push(PlannedFile::new(id, Settings::Timed(settings.clone()), &[], None));
+            planned.push(PlannedFile::new(id, Settings::Timed(settings.clone()), None));
         }
         for Held { id, kind, hold } in &plan.held {
-            planned.push(PlannedFile::new(id, Settings::default_of(*kind), &[], Some(hold)));
+            planned.push(PlannedFile::new(id, Settings::default_of(*kind), Some(hold)));
         }
         Self {
             planned,
@@ -327,8 +322,12 @@ fn read_slots(slots: Vec<SlotFile>) -> Vec<Slot> {
 
 pub fn write_results(results: Results) -> BTreeMap<String, ResultFile> {
     let mut files = BTreeMap::new();
-    for (name, SeedResults { rows, cached, is_unrepeatable, failures }) in results.scored {
-        let write = |Rows { slots, seeds, values }| RowsFile { slots: write_slots(&slots), seeds, values };
+    for (name, SeedResults { rows, cached, is_unrepeatable, failures, .. }) in results.scored {
+        let write = |Rows { slots, seeds, values }| RowsFile {
+            slots: write_slots(&slots),
+            seeds,
+            values: values.into_iter().map(Number).collect(),
+        };
         let (rows, failures) = (rows.into_iter().map(write).collect(), failures.into_iter().map(Into::into).collect());
         files.insert(name, ResultFile { rows, cached, is_unrepeatable, failures, ..ResultFile::default() });
     }
@@ -353,9 +352,16 @@ pub fn read_results(files: BTreeMap<String, ResultFile>, timed: &HashSet<&String
         } else if let Some(slot) = read_slots(clock_slots).first() {
             results.scored.insert(name, SeedResults::failed(depends_on_clock(Some(slot))));
         } else {
-            let read = |RowsFile { slots, seeds, values }| Rows { slots: Arc::new(read_slots(slots)), seeds, values };
+            let read = |RowsFile { slots, seeds, values }| Rows {
+                slots: Arc::new(read_slots(slots)),
+                seeds,
+                values: values.into_iter().map(|Number(value)| value).collect(),
+            };
             let rows = rows.into_iter().map(read).collect();
-            results.scored.insert(name, SeedResults { rows, cached, is_unrepeatable, failures: failures.collect() });
+            results.scored.insert(
+                name,
+                SeedResults { rows, cached, is_unrepeatable, failures: failures.collect(), seconds: Vec::new() },
+            );
         }
     }
     results

@@ -3,9 +3,10 @@
 mod format;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use pybench_core::model::{Kind, Results, fingerprint, some_of};
+use pybench_core::model::{Kind, Results, Scores, fingerprint, some_of};
 use pybench_core::plan::{Inventory, Partition, Plan, Reseeding};
 use rayon::prelude::*;
 
@@ -40,7 +41,8 @@ fn baselines_hash(planned: &[PlannedFile], stored: Stored) -> String {
         |PlannedFile { spec, .. }: &PlannedFile| match spec.kind {
             Kind::Scored => fingerprint(&stored.inventory.records.get(&spec.name).map(|record| {
                 let slots: Vec<_> = record.scores.slots.iter().map(|slot| (slot.step, &slot.metric)).collect();
-                (&record.scores.seeds, slots, &record.scores.values)
+                let Scores { seeds, values, .. } = Arc::unwrap_or_clone(record.all_scores());
+                (seeds, slots, values)
             })),
             Kind::Timed => fingerprint(&stored.goldens.counts(&spec.name).ok().map(|counts| {
                 counts.map(|counts| (counts.fuel, counts.peak_memory, counts.fuel_model, counts.compiler))
