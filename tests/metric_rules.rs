@@ -24,6 +24,9 @@ fn an_ignored_metric_may_do_anything() {
     project.run("").exits(0);
     returning(&project, "{'acc': x, 'cost': nan if x < 0.5 else -9}");
     project.run("").exits(0).says("identical");
+    returning(&project, "{'acc': x, 'cost': __import__('time').time()}");
+    project.run("").exits(0).says("identical");
+    project.write("pybench.toml", "").run("").exits(2).says("depends on the clock");
     project.write("pybench.toml", "[defaults.metrics]\ncost = 'ignore'\nacc = 'ignore'");
     project.run("").exits(2).says("ignores all of its metrics");
 }

@@ -113,7 +113,7 @@ fn parts_store_and_judge_as_one_machine_does() {
     split.write(SOURCE, NOISY);
     in_parts().exits(0);
     assert_eq!(split.records(BASELINE)[0]["reserve"], whole.records(BASELINE)[0]["reserve"]);
-    [&whole, &split].map(|project| project.edit(SOURCE, "= 0, 0", CLOSE_CALL));
+    [&whole, &split].iter().for_each(|project| project.edit(SOURCE, "= 0, 0", CLOSE_CALL));
     let [one, many] = [whole.json(""), in_parts()].map(|ran| ran.exits(1).benchmark("bench_x"));
     assert_eq!((&one["seeds"], &one["adjusted_p"]), (&many["seeds"], &many["adjusted_p"]));
 }

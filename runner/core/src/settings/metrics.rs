@@ -167,6 +167,11 @@ impl MetricRules {
         self.of(metric).is_ignored
     }
 
+    /// The names under which metrics are ignored.
+    pub fn ignored(&self) -> Vec<String> {
+        self.0.iter().filter(|(_, rule)| rule.is_ignored).map(|(name, _)| name.clone()).collect()
+    }
+
     fn better(&self, metric: &str) -> Option<Better> {
         Better::by_prefix(metric).or_else(|| self.0.get(metric)?.better)
     }

@@ -78,6 +78,8 @@ pub struct Call<'a> {
     pub program: &'a Program,
     pub entry: &'a Entry,
     pub timeout: Duration,
+    /// The rules' names for metrics that are not judged, and so may depend on the clock.
+    pub ignored: &'a [String],
 }
 
 /// What some seeds gave.

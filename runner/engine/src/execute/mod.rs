@@ -33,7 +33,7 @@ pub type Runnables = HashMap<String, Runnable>;
 
 impl Runnable {
     pub fn call(&self, timeout: Duration) -> Call<'_> {
-        Call { program: &self.program, entry: &self.entry, timeout }
+        Call { program: &self.program, entry: &self.entry, timeout, ignored: &[] }
     }
 }
 

@@ -52,6 +52,7 @@ impl ResultCache {
             entry,
             job.settings.timeout,
             job.settings.clock,
+            job.settings.metrics.ignored(),
         ))
     }
 

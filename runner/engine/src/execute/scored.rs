@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::queue::{Queue, Waiting};
 use super::result_cache::ResultCache;
 use super::{Executor, Runnable, Runnables};
-use crate::backend::{Backend, Scoring};
+use crate::backend::{Backend, Call, Scoring};
 
 /// A job, and what it has given so far.
 struct Underway<'a> {
@@ -99,8 +99,8 @@ impl Executor {
         let take = || queue.lock().unwrap().take();
         while let Some(taken) = take() {
             let (Underway { job, runnable, cache_key, results }, started) = (&jobs[taken.job], Instant::now());
-            let Scoring { results: mut batch, probes, cpu_time } =
-                worker.score(runnable.call(job.settings.timeout), &taken.seeds, job.settings.clock);
+            let call = Call { ignored: &job.settings.metrics.ignored(), ..runnable.call(job.settings.timeout) };
+            let Scoring { results: mut batch, probes, cpu_time } = worker.score(call, &taken.seeds, job.settings.clock);
             total_cpu_time += cpu_time;
             let seed_time = started.elapsed() / taken.seeds.len() as u32;
             // The first rows already show whether all of them would be too many.

@@ -52,7 +52,7 @@ fn score(executor: &Executor, fake: &Arc<Fake>, seeds: u32, workers: Option<usiz
 fn each_seed_runs_once_and_a_cap_on_workers_holds() {
     let fake = Arc::new(Fake::default());
     let results = score(&executor(8), &fake, 200, Some(2));
-    assert_eq!(results.scores(&[199, 0]).unwrap().values, [199.0, 0.0]);
+    assert_eq!(results.scores(&[199, 0], false).unwrap().values, [199.0, 0.0]);
     let log = fake.log.lock().unwrap();
     assert!(log.seeds.len() == 200 && log.most_busy_workers <= 2);
 }
@@ -60,7 +60,7 @@ fn each_seed_runs_once_and_a_cap_on_workers_holds() {
 #[test]
 fn a_crash_cancels_the_seeds_that_wait() {
     let fake = Arc::new(Fake { score: |seed| if seed == 3 { Err("boom") } else { Ok(0.0) }, ..Fake::default() });
-    let failure = score(&executor(1), &fake, 1000, None).scores(&[0, 3, 999]).unwrap_err();
+    let failure = score(&executor(1), &fake, 1000, None).scores(&[0, 3, 999], false).unwrap_err();
     assert_eq!((failure.seed, fake.log.lock().unwrap().seeds.len()), (Some(3), 4));
 }
 

@@ -1,6 +1,8 @@
 //! Makes sure that no score depends on the virtual clock.
 
-use pybench_core::model::{Failure, Fault, Rows, depends_on_clock, is_same_value};
+use itertools::izip;
+use pybench_core::model::{Failure, Fault, Rows, Slot, depends_on_clock, is_same_value};
+use pybench_core::settings::MetricRules;
 
 use super::protocol::{Clock, SeedRun};
 
@@ -8,6 +10,7 @@ use super::protocol::{Clock, SeedRun};
 pub fn checked(
     seed: u32,
     clock: Clock,
+    ignored: &[String],
     mut run: impl FnMut(Clock) -> Result<SeedRun, Failure>,
 ) -> Result<Rows, Failure> {
     let SeedRun { rows, clock_reads } = run(clock)?;
@@ -22,9 +25,14 @@ pub fn checked(
             return Err(Failure { output, ..depends_on_clock(None).at(seed) });
         }
     };
-    match rows.values.iter().zip(&rerun.values).position(|(usual, fast)| !is_same_value(*usual, *fast)) {
-        _ if rows.slots != rerun.slots => Err(depends_on_clock(None).at(seed)),
-        Some(position) => Err(depends_on_clock(Some(&rows.slots[position])).at(seed)),
+    if rows.slots != rerun.slots {
+        return Err(depends_on_clock(None).at(seed));
+    }
+    let moved = izip!(rows.slots.iter(), &rows.values, &rerun.values)
+        .filter(|(_, usual, fast)| !is_same_value(**usual, **fast));
+    let is_judged = |slot: &&Slot| !MetricRules::keys_for(&slot.metric).any(|key| ignored.iter().any(|own| own == key));
+    match moved.map(|(slot, ..)| slot).find(is_judged) {
+        Some(slot) => Err(depends_on_clock(Some(slot)).at(seed)),
         None => Ok(rows),
     }
 }

@@ -139,7 +139,8 @@ impl<'a> Lease<'a> {
 
     /// Each seed in a fresh instance.
     fn score_from_nothing(&mut self, call: Call, seeds: &[u32], clock: Clock) -> Scoring {
-        let task = Task::Score { entry: call.entry.clone(), seeds: seeds.to_vec(), clock };
+        let task =
+            Task::Score { entry: call.entry.clone(), seeds: seeds.to_vec(), clock, ignored: call.ignored.into() };
         let mut failure =
             match self.ask(None, call.program, call.timeout, task).and_then(|reply| expect_reply!(reply, Scored)) {
                 Ok(scoring) => return scoring,
@@ -157,7 +158,7 @@ impl<'a> Lease<'a> {
     fn score_after_set_up(&mut self, call: Call, seeds: &[u32], clock: Clock, set_up: &Held) -> Scoring {
         let mut probes = BTreeSet::new();
         let mut results = SeedResults::until_failure(seeds, |seed| {
-            clock_check::checked(seed, clock, |clock| {
+            clock_check::checked(seed, clock, call.ignored, |clock| {
                 let (run, looked_for) = self.run_seed(call, seed, clock, set_up).map_err(|failure| failure.at(seed))?;
                 probes.extend(looked_for);
                 Ok(run)
@@ -243,7 +244,12 @@ impl Worker for Lease<'_> {
             _ => self.score_from_nothing(call, seeds, clock),
         };
         if let Some(failure) = scoring.results.failures.first_mut() {
-            let task = Task::Score { entry: call.entry.clone(), seeds: Vec::from_iter(failure.seed), clock };
+            let task = Task::Score {
+                entry: call.entry.clone(),
+                seeds: Vec::from_iter(failure.seed),
+                clock,
+                ignored: call.ignored.into(),
+            };
             self.explain(failure, call.program, call.timeout, task);
         }
         scoring

@@ -143,6 +143,7 @@ pub enum Task {
         entry: Entry,
         seeds: Vec<u32>,
         clock: Clock,
+        ignored: Vec<String>,
     },
     SetUp {
         input_of: Option<Entry>,

@@ -71,8 +71,8 @@ impl Server {
         }
         match task {
             Task::Declare => execution.watched(None, Execution::declare),
-            Task::Score { entry, seeds, clock } => {
-                let results = execution.score_each(&execution.target(&entry)?, &seeds, clock);
+            Task::Score { entry, seeds, clock, ignored } => {
+                let results = execution.score_each(&execution.target(&entry)?, &seeds, clock, &ignored);
                 Ok(Reply::Scored(Scoring { results, probes: execution.probes, ..Scoring::default() }))
             }
             Task::SetUp { input_of, clock, image } => {
@@ -181,9 +181,9 @@ impl Execution<'_> {
         self.instantiate()?.compile_source(self.component.component(), path, source).map(Reply::CompiledSource)
     }
 
-    fn score_each(&mut self, target: &Target, seeds: &[u32], clock: Clock) -> SeedResults {
+    fn score_each(&mut self, target: &Target, seeds: &[u32], clock: Clock, ignored: &[String]) -> SeedResults {
         SeedResults::until_failure(seeds, |seed| {
-            clock_check::checked(seed, clock, |clock| {
+            clock_check::checked(seed, clock, ignored, |clock| {
                 self.surroundings.clock = clock;
                 self.run_seed(target, seed)
             })
