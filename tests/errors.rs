@@ -89,8 +89,8 @@ fn a_trap_and_a_missing_import() {
 fn invalid_results() {
     for (result, message) in [
         ("NaN", "step 0, metric `score` is NaN"),
-        ("({ x: Infinity })", "step 0, metric `x` is infinite"),
-        ("true", "is a boolean, not a number"),
+        ("({ x: Infinity })", "step 0, metric `x` is NaN or infinite"),
+        ("'1'", "is text, not a number"),
         ("({})", "step 0 has no metrics"),
         ("[]", "there are no steps"),
         ("[{ step: 3, x: 1 }, { step: 3, x: 1 }]", "step 3 is given twice"),

@@ -23,10 +23,10 @@ fn seeds_slots_and_values() {
     refused_under_caps(
         &project,
         "zoo.wasm --bench bench_curve_rate=2 --env STEPS=500001",
-        "1000002 slots is past the limit of 1000000",
+        "1000002 values for one seed (steps x metrics) is past the limit of 1000000",
     );
     let wide = "update --yes zoo.wasm --bench bench_curve_rate=2 --env STEPS=251 --n-seeds 100000";
-    refused_under_caps(&project, wide, "50200000 values (seeds x slots) is past the limit of 50000000");
+    refused_under_caps(&project, wide, "50200000 values (seeds x steps x metrics) is past the limit of 50000000");
     project.write("many.jsonl", record("bench_x", &vec![1.0; 100_001]));
     refused_under_caps(&project, "compare many.jsonl many.jsonl", "100001 seeds is past the limit");
 }

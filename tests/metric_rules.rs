@@ -8,7 +8,9 @@ fn returning(project: &Project, result: &str) {
     let start = "import collections, dataclasses, random\nnan, inf = float('nan'), float('inf')\n";
     project.write(
         SOURCE,
-        format!("{start}def bench_x(seed, *, n_seeds=12):\n    x = random.random()\n    return {result}\n"),
+        format!(
+            "{start}def bench_x(seed, *, n_seeds=12):\n    x = random.Random(seed).random()\n    return {result}\n"
+        ),
     );
 }
 

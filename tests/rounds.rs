@@ -9,7 +9,7 @@ const NOISY: &str = "import random\nDRAW, DROP = 0, 0\n\
                      def bench_x(seed):\n    return 10 + random.Random(seed + DRAW).gauss(0, 1) - DROP\n";
 const SOURCE: &str = "benchmarks/bench_x.py";
 /// A drop that 30 seeds miss, and that leans worse on them.
-const CLOSE_CALL: &str = "= 2, 0.3";
+const CLOSE_CALL: &str = "= 1, 0.3";
 
 fn with_baseline(flags: &str) -> Project {
     let project = Project::new();

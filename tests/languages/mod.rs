@@ -42,7 +42,7 @@ fn all_languages_give_the_same_scores_settings_and_errors() {
     for (key, values) in &seen {
         assert!(values.iter().all(|value| *value == values[0]), "{key}: {values:#?}");
         assert!(
-            if key.starts_with("error bench_invalid") { values.len() >= 2 } else { values.len() == 4 },
+            if key.contains("bench_invalid") { values.len() >= 2 } else { values.len() == 4 },
             "{key}: {values:#?}"
         );
     }

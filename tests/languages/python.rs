@@ -23,7 +23,7 @@ fn a_file_written_for_the_python_pybench_runs_unchanged() {
         \x20   return [{'step': s, 'min:loss': random.Random(seed).random()} for s in range(n_steps)]\n\
         @logged\ndef bench_wrapped(seed):\n    return random.random()\nif __name__ == '__main__':\n    raise SystemExit(3)\n";
     project.write("benchmarks/my-file.v2.py", source.replace('\n', "\r\n"));
-    project.run("").exits(0).says("50 seeds, 3 slots").says("3 new").never_says("warning");
+    project.run("").exits(0).says("50 seeds, 1 metric, 3 steps").says("3 new").never_says("warning");
     project.run("--no-cache").exits(0).says("3 passed").never_says("p =");
     refuses("x.py", b"def bench_bad(seed, *, min_efect=0.1): return seed", "", "did you mean `min_effect`");
 }

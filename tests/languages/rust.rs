@@ -33,7 +33,10 @@ fn the_starter_builds_the_same_anywhere_runs_against_a_revision_and_explains_mis
     let misuses = [
         ("#[pybench::bench] fn fit(seed: u32) -> u32 { seed }", "rename it `bench_fit`"),
         ("#[pybench::bench] fn bench_a(seed: u64) -> u64 { seed }", "a scored benchmark takes `seed: u32`"),
-        ("#[pybench::bench] fn bench_b(seed: u32) -> bool { seed > 0 }", "a scored benchmark cannot return `bool`"),
+        (
+            "#[pybench::bench] fn bench_b(seed: u32) -> char { char::from(seed as u8) }",
+            "a scored benchmark cannot return `char`",
+        ),
         ("#[pybench::bench] fn bench_c(_seed: u32) {}", "a scored benchmark cannot return `()`"),
         ("#[pybench::bench] async fn bench_d() {}", "block on the future inside it"),
         ("#[pybench::bench] fn bench_e<T>() {}", "write one for each type"),

@@ -108,7 +108,8 @@ impl<'a> Analysis<'a> {
         let tail = tails::rarest(self.slots.iter().enumerate().filter_map(|(i, slot)| Some((i, slot.tail.as_ref()?))));
         let tail_p = tail.map_or(1.0, |(_, chance)| (chance * self.changed_slots().count() as f64).min(1.0));
         let adjusted_tail_p = (sharing.changed as f64 * tail_p).min(1.0);
-        let outlying = tail.filter(|_| look.is_last() && adjusted_tail_p < alpha).map(|(slot, _)| slot);
+        let outlying =
+            tail.filter(|_| look.is_last() && adjusted_tail_p < alpha && adjusted_p >= alpha).map(|(slot, _)| slot);
         let outlying_seeds =
             self.named(outlying.iter().flat_map(|&slot| &self.slots[slot].tail).flat_map(|tail| &tail.seeds));
         let collapsed_seeds =

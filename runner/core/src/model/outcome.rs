@@ -104,7 +104,7 @@ pub struct Verdict {
     pub collapsed_seeds: Vec<u32>,
     /// Corrected for the suite.
     pub tail_p: f64,
-    /// Those that lie too far out for noise, if that fails the benchmark.
+    /// Those that lie too far out for noise, if that and not p fails the benchmark.
     pub outlying_seeds: Vec<u32>,
     /// NaN or infinite where the baseline is not.
     pub diverged_seeds: Vec<u32>,

@@ -70,7 +70,7 @@ impl Runner {
     }
 
     fn side_of(&self, file: ScoreFile, path: &Path, name: String, other: &Inventory) -> Result<Side> {
-        file.into_inventory(path, &Context::new(name, other, &self.config.layers)).map(Side::of_scores)
+        file.into_inventory(path, &Context::new(name, other, &self.config.layers, &*self.observer)).map(Side::of_scores)
     }
 
     /// A function that needs its package's name on one side gets it on all. A table that names no

@@ -31,7 +31,8 @@ impl Runner {
     pub fn rename(&self, old: &str, new: &str, overwrites: bool) -> Result<Vec<Renamed>> {
         ensure!(old != new, "OLD and NEW are the same name");
         ensure!(
-            unqualified(new).starts_with("bench_"),
+            // One from a score file may have any name.
+            unqualified(new).starts_with("bench_") || !unqualified(old).starts_with("bench_"),
             "a benchmark's name starts with `bench_`, and `{new}` does not"
         );
         let stored = self.stored_side().inventory;

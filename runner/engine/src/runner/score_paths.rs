@@ -47,7 +47,7 @@ impl Runner {
     pub(super) fn add_score_files(&self, side: &mut Side, paths: &[PathBuf], stored: &Inventory) {
         for path in paths {
             let (source, shown) = (files::from_root(path, &self.config.project.root), files::shown(path));
-            let context = Context::new(default_name(path), stored, &self.config.layers);
+            let context = Context::new(default_name(path), stored, &self.config.layers, &*self.observer);
             let file = ScoreFile::read(path).and_then(|file| file.into_inventory(path, &context));
             let Inventory { records, refused, problems, .. } = file.unwrap_or_else(|error| {
                 let fault = if path.exists() { Fault::DamagedFile } else { Fault::BadPath };

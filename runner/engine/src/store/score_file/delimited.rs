@@ -1,7 +1,7 @@
 //! CSV and TSV.
 
 use anyhow::{Context, Result, bail};
-use csv::{ReaderBuilder, StringRecord, Trim, WriterBuilder};
+use csv::{ReaderBuilder, StringRecord, WriterBuilder};
 use itertools::Itertools;
 use pybench_core::model::Record;
 
@@ -16,15 +16,17 @@ const LINES_SEARCHED: usize = 100;
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<StringRecord>> {
     let mut reader = ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
+    reader.delimiter(separator).has_headers(false).flexible(true);
     reader.from_reader(text.as_bytes()).into_records()
 }
 
 /// The separator, and the index among its rows of the one that names the columns.
 fn find_header(text: &str) -> Option<(u8, usize)> {
     let is_header = |row: &StringRecord| {
-        let names = || row.iter().filter(|cell| !cell.is_empty());
-        names().any(names_seeds) && names().filter(|cell| cell.parse::<f64>().is_err()).count() > 1
+        let names = || row.iter().map(str::trim).filter(|cell| !cell.is_empty());
+        // A line such as `seed,42` above the header is a remark.
+        names().any(names_seeds)
+            && (names().count() > 2 || names().filter(|cell| cell.parse::<f64>().is_err()).count() > 1)
     };
     let header = |separator| rows(text, separator).take(LINES_SEARCHED).flatten().position(|row| is_header(&row));
     SEPARATORS.into_iter().find_map(|separator| Some((separator, header(separator)?)))
@@ -37,10 +39,12 @@ pub fn parse(text: &str) -> Result<Table> {
     let mut all = rows(text, separator).skip(position);
     let mut header = all.next().expect("it was just found")?;
     // Files that were joined repeat their header.
-    let is_data =
-        |row: &StringRecord| row.iter().any(|cell| !cell.is_empty()) && !row[0].starts_with('#') && *row != header;
+    let is_data = |row: &StringRecord| {
+        row.iter().any(|cell| !cell.trim().is_empty()) && !row[0].starts_with('#') && *row != header
+    };
     let rows: Vec<StringRecord> = all.filter_ok(is_data).try_collect()?;
-    let width = |row: &StringRecord| row.iter().positions(|cell| !cell.is_empty()).last().map_or(0, |last| last + 1);
+    let width =
+        |row: &StringRecord| row.iter().positions(|cell| !cell.trim().is_empty()).last().map_or(0, |last| last + 1);
     // R's `write.table` gives the rows' names no header.
     if separator != b',' && rows.iter().all(|row| width(row) == header.len() + 1) {
         header = [""].into_iter().chain(&header).collect();
@@ -60,7 +64,12 @@ pub fn parse(text: &str) -> Result<Table> {
         table_rows.push(Row { number, cells });
     }
     let usual_decimals = if separator == b';' { Decimals::Comma } else { Decimals::Unknown };
-    Ok(Table { header: header.iter().map(str::to_owned).collect(), rows: table_rows, row_word: "line", usual_decimals })
+    Ok(Table {
+        header: header.iter().map(|name| name.trim().to_owned()).collect(),
+        rows: table_rows,
+        row_word: "line",
+        usual_decimals,
+    })
 }
 
 /// The reader places a row before the empty lines that it skipped.

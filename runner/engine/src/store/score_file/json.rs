@@ -10,7 +10,7 @@ use serde_json::{Deserializer, Map, Value};
 
 use super::ScoreFile;
 use super::cells::Decimals;
-use super::columns::{NO_SEEDS, names_seeds};
+use super::columns::{NO_SEEDS, names_seeds, names_steps};
 use super::table::{Row, Table};
 use crate::store::baseline::Baselines;
 use crate::store::number::with_quoted_words;
@@ -147,7 +147,9 @@ fn add_seeded(object: Object, outer: &Object, rows: &mut Vec<Object>) -> Result<
     if let Some((other, own)) = lengths().find(|&(_, own)| own != length) {
         bail!("uneven lengths: `{first}` has {length} values, and `{other}` has {own}");
     }
-    let counts_steps = !lists.keys().any(|key| names_seeds(key) || key.eq_ignore_ascii_case("step"));
+    let mut inner_keys = lists.values().filter_map(|list| list[0].as_object()).flat_map(Object::keys);
+    let counts_steps =
+        !lists.keys().any(|key| names_seeds(key) || names_steps(key)) && !inner_keys.any(|key| names_steps(key));
     for index in 0..length {
         if counts_steps {
             shared.insert("step".to_owned(), index.into());

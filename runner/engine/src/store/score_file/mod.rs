@@ -17,7 +17,7 @@ use pybench_core::settings::Layers;
 
 use self::table::Table;
 use super::baseline::{self, Baselines};
-use crate::files;
+use crate::{Observer, files};
 
 const ENDINGS: [&str; 5] = ["csv", "tsv", "json", "jsonl", "ndjson"];
 
@@ -28,17 +28,18 @@ pub struct Context<'a> {
     /// Names of benchmarks and metrics whose letter case a table need not match.
     pub spellings: BTreeSet<String>,
     pub layers: &'a Layers,
+    pub observer: &'a dyn Observer,
 }
 
 impl<'a> Context<'a> {
     /// Takes spellings from the project file, and from the side that the table is to be compared with.
-    pub fn new(name: String, other: &Inventory, layers: &'a Layers) -> Self {
+    pub fn new(name: String, other: &Inventory, layers: &'a Layers, observer: &'a dyn Observer) -> Self {
         let slots = other.records.values().flat_map(|record| record.scores.slots.iter());
         let names = slots.map(|slot| &slot.metric).chain(other.records.keys()).chain(other.benchmarks.keys());
         let names: BTreeSet<&String> = names.collect();
         let is_free = |rule: &&String| !names.iter().any(|name| name.eq_ignore_ascii_case(rule));
         let spellings = layers.ruled_metrics().filter(is_free).chain(names.iter().copied()).cloned().collect();
-        Self { name, spellings, layers }
+        Self { name, spellings, layers, observer }
     }
 }
 
@@ -70,7 +71,11 @@ impl ScoreFile {
         let parse = || {
             let text = files::decode(&bytes).context("save the scores as CSV or JSON, in UTF-8")?;
             ensure!(!text.trim().is_empty(), "it holds no scores");
-            let is_json = !["csv", "tsv"].contains(&&*ending(path)) && text.trim_start().starts_with(['{', '[', '<']);
+            let is_json = match &*ending(path) {
+                "csv" | "tsv" => false,
+                "json" | "jsonl" | "ndjson" => true,
+                _ => text.trim_start().starts_with(['{', '[', '<']),
+            };
             if is_json { json::parse(&text, path) } else { delimited::parse(&text).map(Self::Table) }
         };
         parse().context(shown)

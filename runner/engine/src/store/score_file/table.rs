@@ -21,7 +21,7 @@ pub struct Row {
 
 impl Row {
     pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).unwrap_or_default()
+        self.cells.get(column).unwrap_or_default().trim()
     }
 }
 
@@ -47,6 +47,10 @@ struct Gathered<'a> {
     /// In the order of the file.
     seeds: Vec<u32>,
     cells: HashMap<u32, Vec<Cell<'a>>>,
+}
+
+fn ignoring(metric: &str) -> String {
+    format!("If `{metric}` is no score, set it to \"ignore\" under `metrics` in pybench.toml")
 }
 
 /// Each of some names as pybench spells it.
@@ -77,6 +81,9 @@ impl Table {
     pub fn scores(&self, context: &Context) -> Result<Vec<(String, Result<Scores, Failure>)>> {
         ensure!(!self.rows.is_empty(), "it holds no scores");
         let columns = self.columns()?;
+        for &column in &columns.remarks {
+            context.observer.note(&format!("the column `{}` holds text, and is not judged", self.header[column]));
+        }
         let metrics = match &columns.values {
             Values::Long { metric, .. } => spellings(self.cells(*metric), context),
             Values::Wide(own) => spellings(own.iter().map(|&column| &*self.header[column]), context),
@@ -120,6 +127,16 @@ impl Table {
                 ensure!(!name.is_empty(), "{} {} names no benchmark", self.row_word, row.number);
                 limits::check_name(name)?;
                 let settings = context.layers.for_stored(&Identity::named(name));
+                if let Values::Long { strays, .. } = &columns.values
+                    && let Some(stray) =
+                        strays.iter().map(|&column| &self.header[column]).find(|own| !settings.metrics.ignores(own))
+                {
+                    bail!(
+                        "its scores are in the column `{}`, so `{stray}` would not be judged. {}",
+                        self.header[value_columns[0]],
+                        ignoring(stray)
+                    );
+                }
                 benchmarks.insert(name.clone(), Gathered { settings, seeds: Vec::new(), cells: HashMap::new() });
             }
             let Gathered { settings, seeds, cells } = benchmarks.get_mut(name).expect("it was just made");
@@ -137,9 +154,7 @@ impl Table {
                 match read(column) {
                     Ok(value) => cells.push(Cell { step, metric, value, row: row.number }),
                     Err(_) if settings.metrics.ignores(metric) => {}
-                    Err(error) => bail!(
-                        "{error:#}. If `{metric}` is no score, set it to \"ignore\" under `metrics` in pybench.toml"
-                    ),
+                    Err(error) => bail!("{error:#}. {}", ignoring(metric)),
                 }
             }
         }
