@@ -1,7 +1,7 @@
 //! Several variants against the first, side by side.
 
 use itertools::Itertools;
-use pybench_core::model::{Outcome, Report, SlotVerdict, Variant};
+use pybench_core::model::{Outcome, Report, SlotVerdict, Status, Variant};
 
 use super::scored::{change, interval, interval_title};
 use super::summary::Table;
@@ -12,6 +12,24 @@ pub struct Standing<'a> {
     pub variant: &'a Variant,
     pub outcome: &'a Outcome,
     pub slot: &'a SlotVerdict,
+}
+
+impl Standing<'_> {
+    /// The variant's status, unless other metrics gave it that.
+    pub fn status(&self) -> Option<Status> {
+        let (scored, metric) = (self.outcome.scored()?, &self.slot.slot.metric);
+        let mut steps =
+            scored.verdict.iter().flat_map(|verdict| &verdict.slots).filter(|own| own.slot.metric == *metric);
+        let is_own = match self.outcome.status {
+            Status::Fail => {
+                steps.any(|own| own.flagged || own.collapsed)
+                    || scored.breaches.iter().any(|own| own.slot.metric == *metric)
+            }
+            Status::Improved => steps.any(|own| own.interval.is_some_and(|interval| interval.low > 0.0)),
+            _ => true,
+        };
+        is_own.then_some(self.outcome.status)
+    }
 }
 
 /// Grouped by benchmark and metric, with the variants in the order given.
@@ -45,8 +63,9 @@ pub fn table(report: &Report) -> Option<Table> {
             blank(),
             blank(),
         ]);
-        rows.extend(group.iter().map(|Standing { variant, outcome, slot }| {
-            let (mean, status) = (spread(slot.current_mean, slot.current_std), outcome.status.label().to_owned());
+        rows.extend(group.iter().map(|own @ Standing { variant, slot, .. }| {
+            let (mean, status) =
+                (spread(slot.current_mean, slot.current_std), own.status().map_or("", Status::label).to_owned());
             [blank(), blank(), variant.label.clone(), mean, change(slot), interval(slot), status]
         }));
     }

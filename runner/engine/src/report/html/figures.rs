@@ -199,9 +199,9 @@ pub fn variants(report: &Report) -> Vec<Chart> {
         let across = [-0.5, group.len() as f64 - 0.5];
         let mut layers = vec![layer("old", "the first", Shape::Line(across.map(|x| (x, first.baseline_mean)).into()))];
         let (mut failed, mut others) = (Vec::new(), Vec::new());
-        for (Standing { outcome, slot, .. }, x) in group.iter().zip((0..).map(f64::from)) {
+        for (own @ Standing { slot, .. }, x) in group.iter().zip((0..).map(f64::from)) {
             let (class, marks) =
-                if outcome.status == Status::Fail { ("bad", &mut failed) } else { ("new", &mut others) };
+                if own.status() == Some(Status::Fail) { ("bad", &mut failed) } else { ("new", &mut others) };
             marks.push((x, slot.current_mean));
             let ends =
                 slot.interval.map(|own| value_interval(slot, own)).into_iter().flat_map(|own| [own.low, own.high]);

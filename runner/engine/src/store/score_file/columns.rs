@@ -85,15 +85,11 @@ impl Table {
         // `name` beside `score` may as well label the runs of a wide table.
         let is_metric = |&column: &usize| {
             plain(&self.header[column]) != "name"
-                || !self
-                    .rows
-                    .iter()
-                    .map(|row| [benchmark, Some(seed)].map(|key| key.map(|key| row.cell(key))))
-                    .all_unique()
+                || !self.rows().map(|row| [benchmark, Some(seed)].map(|key| key.map(|key| row.cell(key)))).all_unique()
         };
         let long = self.find(&METRIC_NAMES).filter(has_text).filter(is_metric).zip(self.find(&VALUE_NAMES));
         let keys = [benchmark, Some(seed), long.map(|(metric, _)| metric)];
-        let seeds_repeat = || !self.rows.iter().map(|row| keys.map(|key| key.map(|key| row.cell(key)))).all_unique();
+        let seeds_repeat = || !self.rows().map(|row| keys.map(|key| key.map(|key| row.cell(key)))).all_unique();
         let step = self.find(&["step"]).or_else(|| self.find(&OTHER_STEP_NAMES).filter(|_| seeds_repeat()));
         let is_other =
             |&column: &usize| ![benchmark, Some(seed), step].contains(&Some(column)) && !self.is_index(column, seed);

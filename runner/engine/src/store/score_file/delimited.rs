@@ -1,23 +1,25 @@
 //! CSV and TSV.
 
 use anyhow::{Context, Result, bail};
-use csv::{ReaderBuilder, StringRecord, WriterBuilder};
-use itertools::Itertools;
+use csv::{Reader, ReaderBuilder, StringRecord, WriterBuilder};
 use pybench_core::model::Record;
 
 use super::cells::Decimals;
 use super::columns::{NO_SEEDS, names_seeds};
-use super::table::{Row, Table};
+use super::table::Table;
 use crate::store::inert_cell;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// A title or a few lines of comment may stand above the header.
 const LINES_SEARCHED: usize = 100;
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<StringRecord>> {
-    let mut reader = ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true);
-    reader.from_reader(text.as_bytes()).into_records()
+fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+/// Up to its last cell that is not empty.
+fn width(row: &StringRecord) -> usize {
+    row.len() - row.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
 }
 
 /// The separator, and the index among its rows of the one that names the columns.
@@ -28,7 +30,8 @@ fn find_header(text: &str) -> Option<(u8, usize)> {
         names().any(names_seeds)
             && (names().count() > 2 || names().filter(|cell| cell.parse::<f64>().is_err()).count() > 1)
     };
-    let header = |separator| rows(text, separator).take(LINES_SEARCHED).flatten().position(|row| is_header(&row));
+    let header =
+        |separator| reader(text, separator).records().take(LINES_SEARCHED).flatten().position(|row| is_header(&row));
     SEPARATORS.into_iter().find_map(|separator| Some((separator, header(separator)?)))
 }
 
@@ -36,40 +39,31 @@ pub fn parse(text: &str) -> Result<Table> {
     let first_line =
         || format!("{NO_SEEDS}. Its first line is `{:.80}`", text.trim_start().lines().next().unwrap_or_default());
     let (separator, position) = find_header(text).with_context(first_line)?;
-    let mut all = rows(text, separator).skip(position);
-    let mut header = all.next().expect("it was just found")?;
-    // Files that were joined repeat their header.
-    let is_data = |row: &StringRecord| {
-        row.iter().any(|cell| !cell.trim().is_empty()) && !row[0].starts_with('#') && *row != header
-    };
-    let rows: Vec<StringRecord> = all.filter_ok(is_data).try_collect()?;
-    let width =
-        |row: &StringRecord| row.iter().positions(|cell| !cell.trim().is_empty()).last().map_or(0, |last| last + 1);
-    // R's `write.table` gives the rows' names no header.
-    if separator != b',' && rows.iter().all(|row| width(row) == header.len() + 1) {
-        header = [""].into_iter().chain(&header).collect();
-    }
-    let mut lines = LineCounter { text, offset: 0, line: 1 };
-    let (named, mut table_rows) = (width(&header), Vec::with_capacity(rows.len()));
-    for cells in rows {
-        let number = lines.line_of(&cells);
-        if cells.len() < named || width(&cells) > header.len() {
-            let hint = if cells.len() > named && separator == b',' {
-                ": a decimal comma needs quotes, or semicolons between cells"
-            } else {
-                ""
-            };
-            bail!("line {number} has {} cells, but the header has {named}{hint}", cells.len());
+    let mut reader = reader(text, separator);
+    let header = reader.records().nth(position).expect("it was just found")?;
+    let names = header.iter().map(|name| name.trim().to_owned()).collect();
+    let mut table = Table::new(names, "line", if separator == b';' { Decimals::Comma } else { Decimals::Unknown });
+    let (mut lines, mut named, mut row) =
+        (LineCounter { text, offset: 0, line: 1 }, width(&header), StringRecord::new());
+    while reader.read_record(&mut row)? {
+        // Files that were joined repeat their header.
+        if width(&row) == 0 || row[0].starts_with('#') || row == header {
+            continue;
         }
-        table_rows.push(Row { number, cells });
+        // R's `write.table` gives the rows' names no header.
+        if separator != b',' && width(&row) == header.len() + 1 && table.rows().next().is_none() {
+            table.header.insert(0, String::new());
+            named += 1;
+        }
+        let number = lines.line_of(&row);
+        if row.len() < named || width(&row) > table.header.len() {
+            let is_split = row.len() > named && separator == b',';
+            let hint = if is_split { ": a decimal comma needs quotes, or semicolons between cells" } else { "" };
+            bail!("line {number} has {} cells, but the header has {named}{hint}", row.len());
+        }
+        table.push(number, row.iter());
     }
-    let usual_decimals = if separator == b';' { Decimals::Comma } else { Decimals::Unknown };
-    Ok(Table {
-        header: header.iter().map(|name| name.trim().to_owned()).collect(),
-        rows: table_rows,
-        row_word: "line",
-        usual_decimals,
-    })
+    Ok(table)
 }
 
 /// The reader places a row before the empty lines that it skipped.

@@ -11,7 +11,7 @@ use serde_json::{Deserializer, Map, Value};
 use super::ScoreFile;
 use super::cells::Decimals;
 use super::columns::{NO_SEEDS, names_seeds, names_steps};
-use super::table::{Row, Table};
+use super::table::Table;
 use crate::store::baseline::Baselines;
 use crate::store::number::with_quoted_words;
 
@@ -62,12 +62,12 @@ pub fn parse(text: &str, path: &Path) -> Result<ScoreFile> {
         Some(Value::String(text)) => text.clone(),
         Some(value) => value.to_string(),
     };
-    let row = |(row, number): (&Object, usize)| Row {
-        number,
-        cells: header.iter().map(|key| text_of(row.get(key))).collect(),
-    };
-    let rows = rows.iter().zip(1..).map(row).collect();
-    Ok(ScoreFile::Table(Table { header, rows, row_word: "row", usual_decimals: Decimals::Point }))
+    let mut table = Table::new(header.clone(), "row", Decimals::Point);
+    for (row, number) in rows.iter().zip(1..) {
+        let cells = header.iter().map(|key| text_of(row.get(key))).collect_vec();
+        table.push(number, cells.iter().map(String::as_str));
+    }
+    Ok(ScoreFile::Table(table))
 }
 
 /// `outer` holds what the enclosing levels say of every row within.

@@ -14,23 +14,27 @@ use super::cells::Decimals;
 use super::columns::{Columns, Values};
 use crate::store::number::{Number, SEED_RANGE, Seed};
 
-pub struct Row {
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
     pub number: usize,
-    pub cells: StringRecord,
+    cells: &'a StringRecord,
+    start: usize,
 }
 
-impl Row {
-    pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).unwrap_or_default().trim()
+impl<'a> Row<'a> {
+    pub fn cell(self, column: usize) -> &'a str {
+        &self.cells[self.start + column]
     }
 }
 
 pub struct Table {
     pub header: Vec<String>,
-    pub rows: Vec<Row>,
+    /// Of all rows, in one allocation.
+    cells: StringRecord,
+    numbers: Vec<usize>,
     /// What a row's number counts.
-    pub row_word: &'static str,
-    pub usual_decimals: Decimals,
+    row_word: &'static str,
+    usual_decimals: Decimals,
 }
 
 /// One value of a seed.
@@ -73,13 +77,31 @@ fn spellings<'a>(names: impl Iterator<Item = &'a str>, context: &Context) -> Has
 }
 
 impl Table {
+    pub fn new(header: Vec<String>, row_word: &'static str, usual_decimals: Decimals) -> Self {
+        Self { header, cells: StringRecord::new(), numbers: Vec::new(), row_word, usual_decimals }
+    }
+
+    /// It is cut or filled to the header's length.
+    pub fn push<'a>(&mut self, number: usize, cells: impl Iterator<Item = &'a str>) {
+        self.cells.extend(cells.map(str::trim).chain(std::iter::repeat("")).take(self.header.len()));
+        self.numbers.push(number);
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.numbers.iter().enumerate().map(|(index, &number)| Row {
+            number,
+            cells: &self.cells,
+            start: index * self.header.len(),
+        })
+    }
+
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
-        self.rows.iter().map(move |row| row.cell(column))
+        self.rows().map(move |row| row.cell(column))
     }
 
     /// A benchmark whose seeds do not fit together fails alone.
     pub fn scores(&self, context: &Context) -> Result<Vec<(String, Result<Scores, Failure>)>> {
-        ensure!(!self.rows.is_empty(), "it holds no scores");
+        ensure!(!self.numbers.is_empty(), "it holds no scores");
         let columns = self.columns()?;
         for &column in &columns.remarks {
             context.observer.note(&format!("the column `{}` holds text, and is not judged", self.header[column]));
@@ -110,7 +132,7 @@ impl Table {
         );
         let names = spellings(columns.benchmark.into_iter().flat_map(|column| self.cells(column)), context);
         let mut benchmarks = BTreeMap::new();
-        for row in &self.rows {
+        for row in self.rows() {
             let place = |column: usize| format!("{} {}, column `{}`", self.row_word, row.number, self.header[column]);
             let read = |column: usize| decimals.read(row.cell(column)).with_context(|| place(column));
             let refusal =
