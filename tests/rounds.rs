@@ -5,11 +5,11 @@ use serde_json::Value;
 use crate::support::*;
 
 /// Scores are noise that `DRAW` redraws, less `DROP`.
-const NOISY: &str = "import random\nDRAW, DROP = 0, 0\n\
+pub const NOISY: &str = "import random\nDRAW, DROP = 0, 0\n\
                      def bench_x(seed):\n    return 10 + random.Random(seed + DRAW).gauss(0, 1) - DROP\n";
 const SOURCE: &str = "benchmarks/bench_x.py";
 /// A drop that 30 seeds miss, and that leans worse on them.
-const CLOSE_CALL: &str = "= 1, 0.3";
+pub const CLOSE_CALL: &str = "= 1, 0.3";
 
 fn with_baseline(flags: &str) -> Project {
     let project = Project::new();
@@ -97,7 +97,9 @@ fn a_close_call_gives_the_command_that_runs_the_baselines_code() {
     let project = Project::new();
     project.git("init");
     project.write(SOURCE, NOISY).run("--max-seeds 30").exits(0);
-    project.commit("the baseline");
+    project.edit(SOURCE, "= 0, 0", CLOSE_CALL);
+    project.run("").exits(0).says("go back to the baseline's code").says("--n-seeds 80");
+    project.write(SOURCE, NOISY).commit("the baseline");
     project.edit(SOURCE, "= 0, 0", CLOSE_CALL);
     project.commit("a little worse");
     project.shell(&project.run("").exits(0).suggestion()).exits(1);

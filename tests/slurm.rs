@@ -6,6 +6,7 @@ use std::process::{Child, Stdio};
 
 use rustix::process::Signal;
 
+use crate::rounds::{CLOSE_CALL, NOISY};
 use crate::support::*;
 
 struct Cluster {
@@ -80,7 +81,7 @@ fn a_real_cluster_gives_the_result_of_a_single_run() {
     let suite = "zoo.wasm --bench bench_slow --bench bench_score --bench bench_file --dir data --no-cache";
     project.run(&format!("update --yes {suite} --env SPIN=0 --slurm 2 --sbatch=--time=5")).exits(0).says("3 new");
 
-    wait_until("the first array is over", || tasks(&project, "COMPLETED").len() == 2);
+    wait_until("the arrays of the seeds and the reserves are over", || tasks(&project, "COMPLETED").len() == 4);
 
     // One task is ended midway, and is tried again.
     let changed = format!("{suite} --env SPIN=2e8 --env SHIFT=-1 --format json");
@@ -93,6 +94,11 @@ fn a_real_cluster_gives_the_result_of_a_single_run() {
     project.write("native.py", "import os\ndef bench_native(seed): return seed % 7 + ('SLURM_JOB_ID' in os.environ)");
     project.run("native.py --native").exits(0);
     project.run("native.py --native --slurm 2").exits(0).says("IMPROVED");
+
+    project.write("noisy.py", NOISY).run("noisy.py --max-seeds 120").exits(0);
+    project.edit("noisy.py", "= 0, 0", CLOSE_CALL);
+    let in_rounds = project.run("noisy.py --no-cache --slurm 2").exits(1).says("on 120 seeds");
+    assert_eq!(in_rounds.stdout, project.run("noisy.py --no-cache").stdout);
 
     let before = project.files();
     project

@@ -2,11 +2,12 @@
 
 use std::cell::LazyCell;
 
-use pybench_core::model::{Outcome, Report};
+use pybench_core::model::{Kind, Outcome, PastValue, Report, Verdict, is_same_value};
 use pybench_core::policy::{Mode, OldCode, settling_step};
 
 use super::Runner;
 use super::pipeline::Comparison;
+use crate::report::text::shell_command;
 use crate::source::git::Repository;
 use crate::store::history::History;
 
@@ -20,17 +21,45 @@ impl Runner {
         });
         // A baseline from a dirty tree is of the code that was committed with it.
         let baselines_code = |outcome: &Outcome| {
-            let provenance = &old.inventory.records.get(&outcome.id.name)?.provenance;
-            let own = provenance.git_commit.clone().filter(|_| provenance.git_dirty == Some(false));
-            own.or_else(|| Some(history.as_ref()?.benchmarks.get(&outcome.id.name)?.entries.last()?.commit.id.clone()))
+            let record = old.inventory.records.get(&outcome.id.name)?;
+            let committed = || {
+                let last = history.as_ref()?.benchmarks.get(&record.name)?.entries.last()?;
+                let is_this_one =
+                    |(slot, past): (usize, &PastValue)| is_same_value(past.mean, record.scores.mean_std(slot).0);
+                (last.values.len() == record.scores.slots.len() && last.values.iter().enumerate().all(is_this_one))
+                    .then(|| last.commit.id.clone())
+            };
+            record
+                .provenance
+                .git_commit
+                .clone()
+                .filter(|_| record.provenance.git_dirty == Some(false))
+                .or_else(committed)
         };
-        let is_close =
-            |outcome: &&mut Outcome| outcome.verdict().is_some_and(|verdict| verdict.seeds_to_settle().is_some());
-        for outcome in report.outcomes.iter_mut().filter(is_close) {
+        for outcome in &mut report.outcomes {
+            let Some(seeds) = outcome.verdict().and_then(Verdict::seeds_to_settle) else { continue };
             let code =
                 if *mode == Mode::Compare { old_code.clone() } else { baselines_code(outcome).map(OldCode::Revision) };
-            let step = code.and_then(|code| settling_step(outcome, code, sandbox_flags));
-            outcome.next_step = outcome.next_step.take().or(step);
+            match code.and_then(|code| settling_step(outcome, code, sandbox_flags)) {
+                Some(step) => _ = outcome.next_step.get_or_insert(step),
+                None if mode.overwrites(Kind::Scored) => {}
+                None => report.notes.push(by_hand(outcome, seeds, *mode)),
+            }
         }
+    }
+}
+
+/// Where pybench cannot run one of the sides.
+fn by_hand(outcome: &Outcome, seeds: usize, mode: Mode) -> String {
+    let name = &outcome.id.name;
+    match &outcome.id.home {
+        Some(home) if mode != Mode::Compare => {
+            let (path, seeds) = (home.path.display().to_string(), seeds.to_string());
+            let words = ["pybench", "update", &path, "--bench", name, "--n-seeds", &seeds].map(str::to_owned);
+            format!("to settle {name}, go back to the baseline's code and run `{}`", shell_command(&words))
+        }
+        _ => format!(
+            "to settle {name}, make both score files on the same {seeds} seeds and run `pybench compare OLD NEW`"
+        ),
     }
 }
