@@ -97,7 +97,7 @@ fn a_real_cluster_gives_the_result_of_a_single_run() {
 
     project.write("noisy.py", NOISY).run("noisy.py --max-seeds 120").exits(0);
     project.edit("noisy.py", "= 0, 0", CLOSE_CALL);
-    let in_rounds = project.run("noisy.py --no-cache --slurm 2").exits(1).says("on 120 seeds");
+    let in_rounds = project.run("noisy.py --no-cache --slurm 2").exits(1).says("on 60 seeds");
     assert_eq!(in_rounds.stdout, project.run("noisy.py --no-cache").stdout);
 
     let before = project.files();
