@@ -57,13 +57,15 @@ impl ScoredTrial {
         let seeds = record.or(like_sibling).map_or_else(|| first_seeds(&id, &settings), |own| own.scores.seeds.clone());
         let mut trial = Self::on(id, settings, seeds);
         trial.repeats_a_seed = known.old.is_none() || rules.mode.overwrites(Kind::Scored);
-        let most = most_reserve(trial.seeds.len(), &trial.settings);
         let is_count_open = trial.settings.n_seeds.is_none() || trial.settings.max_seeds.is_some();
         trial.reserve = match record {
-            Some(record) => record.reserve_seeds().iter().copied().take(most).collect(),
-            None if known.is_old_runnable && is_count_open => further_seeds(&trial.id, &trial.seeds, &[], most),
+            Some(record) => record.reserve_seeds().to_vec(),
+            None if known.is_old_runnable && is_count_open => {
+                further_seeds(&trial.id, &trial.seeds, &[], most_reserve(trial.seeds.len(), &trial.settings))
+            }
             None => Vec::new(),
         };
+        trial.limit_reserve();
         if let Some((old, new)) = known.old.zip(known.new) {
             trial.pair_records(old, new, rules);
         }
