@@ -49,13 +49,15 @@ fn each_metric_has_its_own_allowance_and_steps() {
     let rules =
         "acc = { min_effect = '5%', steps = 'last' }\nresidual = { better = 'lower', absolute_tolerance = 1e-12 }";
     let curve = |early: f64, last: f64, residual: f64| {
-        format!("[{{'step': 0, 'acc': {early} + x}}, {{'step': 9, 'acc': {last} + x, 'residual': {residual:e} * x}}]")
+        format!(
+            "[{{'step': 0, 'acc': {early} + x, 'other': x}}, {{'step': 9, 'acc': {last} + x, 'residual': {residual:e} * x}}]"
+        )
     };
     let project = ruled(rules, &curve(5.0, 10.0, 1e-16));
     project.run("").exits(0);
     for (result, code) in [(curve(0.0, 9.6, 1e-13), 0), (curve(5.0, 9.0, 1e-16), 1), (curve(5.0, 10.0, 1e-9), 1)] {
         returning(&project, &result);
-        project.run("").exits(code);
+        project.run("").exits(code).never_says("steps");
     }
 }
 

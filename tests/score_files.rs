@@ -81,6 +81,7 @@ fn a_score_file_gets_a_baseline_and_its_job_gets_the_seeds() {
     let project = Project::new();
     assert_eq!(project.run("list --seeds out/fit.csv").exits(0).stdout.lines().count(), 31);
     project.write("out/fit.csv", clean(0.0)).run("out/fit.csv").exits(0).says("NEW      fit");
+    project.write("pybench.toml", "[defaults]\nn_seeds = 50").run("out/fit.csv").exits(0).never_says("declares");
     project.run("update --yes out/fit.csv").exits(0).says("no stored file changed");
     project.write("out/fit.csv", clean(0.1));
     for path in ["out/fit.csv", "out"] {

@@ -26,13 +26,15 @@ impl Proposal {
     pub(super) fn mention_what_update_would_do(&mut self, plan: &Plan, old: &Inventory) {
         let trials: HashMap<&String, &ScoredTrial> = plan.scored.iter().map(|trial| (&trial.id.name, trial)).collect();
         for outcome in &mut self.report.outcomes {
-            if let Some(trial) = trials.get(&outcome.id.name)
+            // `update` adds no seeds to a score file.
+            let trial = trials.get(&outcome.id.name).filter(|_| outcome.id.home.is_some());
+            if let Some(trial) = trial
                 && let Some(declared) = trial.settings.n_seeds.filter(|&declared| declared > trial.seeds.len())
             {
                 outcome.warnings.push(Warning::MoreSeedsDeclared { declared, stored: trial.seeds.len() });
             }
-            if let Some((trial, record)) = trials.get(&outcome.id.name).zip(old.records.get(&outcome.id.name))
-                && let Some(declared) = trial.declared_total().filter(|_| outcome.id.home.is_some())
+            if let Some((trial, record)) = trial.zip(old.records.get(&outcome.id.name))
+                && let Some(declared) = trial.declared_total()
                 && let stored = record.scores.seeds.len() + record.reserve_seeds().len()
                 && declared > stored
             {

@@ -74,10 +74,9 @@ pub fn decision(verdict: &Verdict, n: usize) -> String {
 fn worse(verdict: &Verdict) -> String {
     let flagged = || verdict.ranked().filter(|slot| slot.flagged).map(|slot| &slot.slot);
     let metrics = flagged().map(|slot| &slot.metric).unique().collect_vec();
-    let (steps, all) = (
-        flagged().map(|slot| slot.step).unique().count(),
-        verdict.slots.iter().map(|slot| slot.slot.step).unique().count(),
-    );
+    let judged = verdict.slots.iter().map(|slot| &slot.slot).filter(|slot| metrics.contains(&&slot.metric));
+    let (steps, all) =
+        (flagged().map(|slot| slot.step).unique().count(), judged.map(|slot| slot.step).unique().count());
     let place = if all > 1 { format!(" at {steps} of {all} steps") } else { String::new() };
     format!("p = {}, {} worse{place}", digits(verdict.adjusted_p, 2), some_of(&metrics, ", "))
 }
