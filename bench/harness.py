@@ -40,16 +40,24 @@ def pybench(*arguments: object) -> list[object]:
     return [RELEASE / "pybench", *arguments]
 
 
-def run(words: Words, folder: Path = ROOT, extra: Mapping[str, str] | None = None, may_fail: bool = False) -> str:
+def run(
+    words: Words,
+    folder: Path = ROOT,
+    extra: Mapping[str, str] | None = None,
+    may_fail: bool = False,
+    may_err: bool = False,
+) -> str:
     """Exit code 1 is a verdict. Anything worse must not be timed as if it were work."""
     done = subprocess.run(list(map(str, words)), cwd=folder, env=environment(extra), capture_output=True, text=True)
-    if done.returncode not in ((0, 1) if may_fail or words[0] == RELEASE / "pybench" else (0,)):
+    if not may_err and done.returncode not in ((0, 1) if may_fail or words[0] == RELEASE / "pybench" else (0,)):
         raise RuntimeError(f"{words} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 
 
-def verdicts(words: Words, folder: Path, extra: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
-    return list(json.loads(run([*words, "--format", "json"], folder, extra))["benchmarks"])
+def verdicts(
+    words: Words, folder: Path, extra: Mapping[str, str] | None = None, may_err: bool = False
+) -> list[dict[str, Any]]:
+    return list(json.loads(run([*words, "--format", "json"], folder, extra, may_err=may_err))["benchmarks"])
 
 
 def cost(
@@ -98,6 +106,13 @@ def peak_mib(words: Words, folder: Path, runs: int = 5) -> float:
 def workloads(work_percent: int = 100) -> Path:
     component = Path(SCRATCH.name) / f"workloads-{work_percent}.wasm"
     run(pybench("build", "bench/workloads", "-o", component), extra={"WORK_PERCENT": str(work_percent)})
+    return component
+
+
+@cache
+def published(items: int = 100) -> Path:
+    component = Path(SCRATCH.name) / f"published-{items}.wasm"
+    run(pybench("build", "bench/published", "-o", component), extra={"ITEMS": str(items)})
     return component
 
 

@@ -2,15 +2,16 @@
 
 import sys
 
+from calibration import calibration
 from cluster import cluster
 from languages import languages
 from original import original
 from python import numpy, set_up
 from scaling import scaling
 from speed import compute, runner
-from timing import timing
+from timing import false_alarms, timing
 
-TABLES = (original, runner, set_up, numpy, compute, languages, scaling, timing, cluster)
+TABLES = (original, runner, set_up, numpy, compute, languages, scaling, false_alarms, timing, calibration, cluster)
 SECTIONS = {section.__name__: section for section in TABLES}
 
 for name in sys.argv[1:] or SECTIONS:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures pybench beside its peers: scripts/bench.sh [original|runner|set_up|numpy|compute|languages|scaling|timing|cluster]...
+# Measures pybench beside its peers: scripts/bench.sh [original|runner|set_up|numpy|compute|languages|scaling|false_alarms|timing|calibration|cluster]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
@@ -10,5 +10,5 @@ if install_conda python3.14 3.14 python; then
   export PYTHON314
 fi
 cargo build --release --locked --bins --examples
-cargo build --release --locked --package workloads --example native
+cargo build --release --locked --package workloads --package published --examples
 "$tools/python/bin/python" -B bench/main.py "$@"

@@ -20,7 +20,9 @@ MYPYPATH=tests "$python/mypy" bench scripts
 npx eslint
 npx tsc
 
-git ls-files -z '*.c' | xargs -0 -I '{}' clang-tidy --quiet '{}' -- -I guest-sdk/c -Wall -Wextra -Wno-unknown-attributes -Wno-unused-parameter
+# One guest of the benchmark includes LZ4, which Cargo fetches.
+lz4=$(cargo metadata --locked --format-version=1 | grep -o '"manifest_path":"[^"]*/lz4-sys-[^/]*' | cut -d '"' -f 4)/liblz4/lib
+git ls-files -z '*.c' | xargs -0 -I '{}' clang-tidy --quiet '{}' -- -I guest-sdk/c -isystem "$lz4" -Wall -Wextra -Wno-unknown-attributes -Wno-unused-parameter
 # Debian's clang is older than the one that builds this, and lacks three of its built-in functions.
 clang-tidy --quiet --header-filter='\.hpp' guest-sdk/python/numpy/extension.cpp -- -std=c++20 -Wall -Wextra \
   '-D__builtin_elementwise_sqrt(x)=(x)' '-D__builtin_elementwise_copysign(x,y)=((x)*(y))' '-D__builtin_wasm_any_true_v128(x)=(x)[0]'

@@ -6,6 +6,7 @@ mod baselines;
 mod cache;
 mod compare;
 mod compatibility;
+mod counts;
 mod docs;
 mod environments;
 mod errors;

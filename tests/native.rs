@@ -160,6 +160,7 @@ fn a_timed_benchmark_is_gated_on_time_alone_and_apart_from_the_sandbox() {
     assert!(project.json("--native").exits(0).has("bench_t", "NEW").benchmark("bench_t").get("fuel").is_none());
     assert!(project.path(".golden/here-native/bench_t.golden").exists());
     project.json("--native --check").exits(0).has("bench_t", "PASS");
+    crate::timed::forget_the_machine(&project, ".golden/here-native/bench_t.golden");
     project.commit("first");
     project.edit("benchmarks/t.py", "0.002", "0.1");
     let failed = project.run("--native").exits(1);

@@ -15,6 +15,11 @@ declare module "wasi:cli/stderr@0.2.12" {
   export default stderr;
 }
 
+declare module "wasi:clocks/monotonic-clock@0.2.12" {
+  const clock: { subscribeDuration(nanoseconds: bigint): Disposable };
+  export default clock;
+}
+
 declare module "wasi:random/random@0.2.12" {
   const random: { getRandomBytes(length: bigint): Uint8Array };
   export default random;

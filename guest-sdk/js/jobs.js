@@ -13,6 +13,9 @@ export function enqueue(job) {
 
 export const hasJobs = () => queue.length > 0 || timers.size > 0;
 
+/** The milliseconds that timers have waited for so far. */
+export const waited = () => now;
+
 /** Runs jobs and timers until none is left. */
 export function runJobs() {
   while (hasJobs()) {

@@ -2,9 +2,10 @@
 // This runs inside the sandbox. Every instance starts from a snapshot taken after it has loaded.
 
 import region from "pybench:suite/region@1.0.0";
+import clock from "wasi:clocks/monotonic-clock@0.2.12";
 import { candidates, declarations } from "./exports.js";
 import { collectGarbage, settleHeap } from "./heap.js";
-import { hasJobs, runJobs } from "./jobs.js";
+import { hasJobs, runJobs, waited } from "./jobs.js";
 import { Eventual, unhandled } from "./promise.js";
 import { installGlobals, readText } from "./runtime.js";
 import { describe } from "./signature.js";
@@ -12,6 +13,9 @@ import { sourceMap } from "./source-map.js";
 
 /** @typedef {import("./signature.js").Benchmark} Benchmark */
 /** @typedef {{ tag: string, val: unknown }} Variant */
+
+/** Node's limit on a timer. */
+const LONGEST_WAIT_MS = 2 ** 31;
 
 /** @type {Record<string, Benchmark> | undefined} */
 let loaded;
@@ -112,9 +116,12 @@ function prepareLoop(benchmark, point) {
     }
     region.stop();
     if (hasJobs() || unhandled.size || isAsync(results[0])) {
+      const before = waited();
       region.start();
       results.forEach(awaited);
       finishJobs();
+      // The runner gates a sleep, though none takes time.
+      if (waited() > before) clock.subscribeDuration(BigInt(Math.round(Math.min(waited() - before, LONGEST_WAIT_MS) * 1e6)))[Symbol.dispose]();
       region.stop();
     }
   };

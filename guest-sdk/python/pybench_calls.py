@@ -130,8 +130,10 @@ def score(benchmark: Benchmark, point: int, seed: int, get_input: Callable[[], o
 def timed_loop(benchmark: Benchmark, point: int, settle: Callable[[], None]) -> Callable[[int], None]:
     """Makes the shared input once, and returns a function that times some iterations."""
     call, is_fresh = benchmark.at(point), "fresh" in benchmark.makers
-    shared = (benchmark.make("input", point),) if benchmark.input and not is_fresh else ()
-
+    shared: tuple[object, ...] = ()
+    if benchmark.input and not is_fresh:
+        settle()
+        shared = (benchmark.make("input", point),)
     settle()
 
     def run(iterations: int) -> None:

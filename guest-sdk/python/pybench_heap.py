@@ -5,13 +5,17 @@ What an allocation costs depends on the holes in the heap, so an unrelated edit 
 
 import gc
 
+# Tables that are keyed by `id` then get the same low bits.
+ALIGNMENT = 1 << 18
 fillers: list[object] = []
 
 
 def settle() -> None:
-    """Fills the holes for good, large ones first."""
+    """Fills the holes for good, large ones first, and aligns what is left."""
     gc.collect()
     gc.freeze()
+    kept: list[object] = [None, None, None]
+    fillers.append(kept)
     # No hole is this large, so it lands at the top of the heap.
     top = id(bytes(1 << 20))
     chain: tuple[object, ...] = ()
@@ -20,7 +24,9 @@ def settle() -> None:
             chain = (chain, filler)
     while id(chain := (chain,)) < top:
         pass
-    fillers.append(chain)
-    while id(smallest := object()) < top:
-        fillers.append(smallest)
+    smallest = []
+    while id(speck := object()) < top:
+        smallest.append(speck)
+    kept[:2] = chain, smallest
+    kept[2] = bytes((1 << 20) + -id(bytes(1 << 20)) % ALIGNMENT)
     gc.freeze()

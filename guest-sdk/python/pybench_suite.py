@@ -53,6 +53,7 @@ def scored_input(name: str, point: int) -> object:
 
 @cache
 def timed_loop(name: str, point: int) -> Callable[[int], None]:
+    pybench_entropy.follow(0)
     return pybench_calls.timed_loop(benchmark(name), point, pybench_heap.settle)
 
 

@@ -152,8 +152,11 @@ def bench_fresh(data, *, fresh=make, iterations=2):
     data.sort()
 def bench_lazy(*, iterations=2): return (n * n for n in range(300))
 "#;
+    let project = Project::new();
+    project.write("x.py", source);
     let fuels = |set_up: u32| {
-        Project::new().write("x.py", source).json(&format!("x.py --env SET_UP={set_up}")).exits(0).benchmarks()
+        let mut command = project.command(&format!("x.py --env SET_UP={set_up} --format json"));
+        Ran::of(command.env("PYBENCH_ARCH", set_up.to_string())).exits(0).benchmarks()
     };
     for (light, heavy) in fuels(10_000).iter().zip(fuels(90_000)) {
         let [light, heavy] = [light, &heavy].map(|benchmark| benchmark["fuel"].as_f64().unwrap());

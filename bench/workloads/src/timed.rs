@@ -2,7 +2,6 @@
 
 use std::hint::black_box;
 
-use pybench::rand::RngExt;
 use pybench::rand::seq::SliceRandom;
 
 fn scaled(work: u64) -> u64 {
@@ -19,36 +18,6 @@ pub fn mix(mut state: u64, rounds: u64) -> u64 {
 #[pybench::bench(input = scaled(80))]
 pub fn bench_timed_tiny(rounds: &u64) -> u64 {
     mix(black_box(1), *rounds)
-}
-
-#[pybench::bench(input = scaled(100_000))]
-fn bench_timed_work(rounds: &u64) -> u64 {
-    mix(black_box(1), *rounds)
-}
-
-fn batches() -> Vec<Vec<u32>> {
-    (0..scaled(100) as u32).map(|seed| pybench::rng(seed).random_iter().take(500).collect()).collect()
-}
-
-/// Allocates and branches, as real code does.
-#[pybench::bench(input = batches())]
-fn bench_timed_sort(batches: &[Vec<u32>]) -> u32 {
-    let median = |batch: &Vec<u32>| {
-        let mut numbers = batch.clone();
-        numbers.sort_unstable();
-        numbers[numbers.len() / 2]
-    };
-    batches.iter().map(median).fold(0, u32::wrapping_add)
-}
-
-#[pybench::bench(input = batches(), fuel_tolerance_percent = 100, memory_tolerance_percent = 100)]
-fn bench_timed_time_alone(batches: &[Vec<u32>]) -> u32 {
-    bench_timed_sort(batches)
-}
-
-#[pybench::bench(input = (0..100_000).collect::<Vec<u32>>())]
-fn bench_timed_scan(numbers: &[u32]) -> Option<usize> {
-    numbers.iter().position(|&number| number > 1 << 30 && number.is_power_of_two())
 }
 
 /// A cycle through an array: in order, or at random with `--env HOSTILE=1`.

@@ -65,18 +65,22 @@ pub fn timed_settings(pairs: &[(&str, &str)]) -> TimedSettings {
     settings
 }
 
-pub fn cost(samples: &[f64], fuel: u64, peak_memory: u64) -> Cost {
+pub fn cost(samples: &[f64], fuel: u64, linear_memory: u64) -> Cost {
     Cost {
         time: Some(time_stats(samples, &TimedSettings::default(), "here".to_owned(), String::new())),
         counts: Some(Counts {
             fuel,
-            peak_memory,
+            linear_memory,
             fuel_model: "model".to_owned(),
             compiler: Some("rustc 1".to_owned()),
+            calls: Some(1024),
+            ..Counts::default()
         }),
     }
 }
 
+pub const USUAL_FUEL: u64 = 100_000;
+
 pub fn usual_cost(milliseconds: f64) -> Cost {
-    cost(&[milliseconds; 10], 1000, 1 << 24)
+    cost(&[milliseconds; 10], USUAL_FUEL, 1 << 24)
 }

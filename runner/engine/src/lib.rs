@@ -18,7 +18,7 @@ mod stop;
 mod store;
 mod toolchain;
 
-pub use backend::wasm::worker;
+pub use backend::wasm::{fuel, worker};
 pub use execute::slurm::TASK_COMMAND as SLURM_TASK_COMMAND;
 pub use runner::{Built, Listing, PartSummary, Renamed, Replay, Runner, Selection, is_score_file, slurm_task};
 pub use stop::{Ending, Stop};

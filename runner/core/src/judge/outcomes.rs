@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Rounds, timed};
-use crate::model::{
-    Cost, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scores, Status, Timed, Timing, Warning,
-};
+use super::Rounds;
+use super::timed::{TimedVerdict, builds, goldens};
+use crate::model::{Cost, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scores, Status, Timed, Warning};
 use crate::plan::{Held, Hold, Plan, ScoredTrial, TimedTrial};
 use crate::policy::Mode;
+use crate::settings::TimedSettings;
 
 /// What one side has to show, stored or just measured.
 #[derive(Clone, Copy)]
@@ -64,82 +64,49 @@ pub(super) fn report_mismatch(outcome: &mut Outcome, failure: Failure, mode: Mod
 }
 
 fn timed(trial: &TimedTrial, old: Evidence, new: Evidence, mode: Mode) -> Result<Outcome, Failure> {
-    let name = &trial.id.name;
-    let old_timing = old.results.timed.get(name).cloned().transpose().map_err(Failure::in_old)?;
-    let current = new.results.timed.get(name).cloned().unwrap_or_else(|| Err(not_run()))?;
-    if current.cost.counts.is_none()
-        && trial.settings.expect.as_ref().is_some_and(|expected| expected.rule.needs_counts())
-    {
-        return Err(Failure::new(
-            Fault::BadDeclaration,
-            "`expect` is about fuel or memory, which only the sandbox counts",
-        ));
+    let TimedTrial { id, settings, alpha_share } = trial;
+    let old_timing = old.results.timed.get(&id.name).cloned().transpose().map_err(Failure::in_old)?;
+    let current = new.results.timed.get(&id.name).cloned().unwrap_or_else(|| Err(not_run()))?;
+    let mut expected = settings.expect.iter().flat_map(|expected| expected.rule.measures());
+    if let Some(measure) = expected.find(|measure| !measure.is_time() && measure.of(&current.cost).is_none()) {
+        let cause =
+            format!("`expect` is about `{measure}`, which only the sandbox counts, in a build that is not stripped");
+        return Err(Failure::new(Fault::BadDeclaration, cause));
     }
-    match old_timing {
-        Some(old_timing) => against_build(trial, old_timing, current),
+    let (verdict, golden, ratio) = match old_timing {
+        Some(old_timing) => {
+            let (verdict, ratio) = builds::judge(&old_timing, &current, settings, *alpha_share);
+            (verdict, old_timing.cost, Some(ratio))
+        }
         None => {
-            let mut golden = old.goldens.get(name).cloned().transpose()?.unwrap_or_default();
+            let mut golden = old.goldens.get(&id.name).cloned().transpose()?.unwrap_or_default();
             golden.counts = golden.counts.filter(|_| current.cost.counts.is_some());
-            Ok(against_goldens(trial, golden, current, mode))
+            (against_goldens(&golden, &current.cost, settings), golden, None)
         }
-    }
-}
-
-/// Judges a timed benchmark by whichever goldens it has.
-fn against_goldens(trial: &TimedTrial, golden: Cost, current: Timing, mode: Mode) -> Outcome {
-    let mut outcome = Outcome::new(&trial.id, Kind::Timed, Status::New);
-    let mut checks = Vec::new();
-    match timed::judge(&golden, &current.cost, &trial.settings) {
-        Ok(verdict) => {
-            let has_time_alone = current.cost.counts.is_none() && golden.time.is_some();
-            if golden.counts.is_some() || has_time_alone || verdict.status == Status::Fail {
-                outcome.status = verdict.status;
-            }
-            (checks, outcome.warnings) = (verdict.checks, verdict.warnings);
+    };
+    let TimedVerdict { status, checks, warnings, unjudged } = verdict;
+    let detail = Detail::Timed(Box::new(Timed { current, golden, checks, ratio }));
+    let mut outcome = Outcome { detail, warnings, ..Outcome::new(id, Kind::Timed, status) };
+    match unjudged {
+        Some(failure) if status == Status::Fail => outcome.warnings.push(Warning::PartlyJudged(failure)),
+        Some(failure) => {
+            outcome.status = Status::New;
+            report_mismatch(&mut outcome, failure, mode);
         }
-        Err(failure) => report_mismatch(&mut outcome, failure, mode),
+        None => {}
     }
-    if let (Some(_), None, Some(time)) = (&golden.counts, &golden.time, &current.cost.time) {
-        outcome.warnings.push(Warning::NoTimeGolden { architecture: time.architecture.clone() });
-    }
-    Outcome { detail: Detail::Timed(Box::new(Timed { current, golden, checks, ratio: None })), ..outcome }
+    Ok(outcome)
 }
 
-/// Judges two builds that were timed in turns.
-fn against_build(trial: &TimedTrial, old: Timing, new: Timing) -> Result<Outcome, Failure> {
-    let counts_only = |timing: &Timing| Cost { time: None, counts: timing.cost.counts.clone() };
-    let verdict = timed::judge(&counts_only(&old), &counts_only(&new), &trial.settings)?;
-    let (ratio, time_status) = timed::time_ratio(&old.samples, &new.samples, &trial.settings);
-    if time_status.is_none() && new.cost.counts.is_none() {
-        let (low, high) = (ratio.low, ratio.high);
-        let cause = format!(
-            "its time changed by a factor from {low:.3} to {high:.3}, which decides nothing, and it has no fuel to go by: \
-             raise `min_effect` or `samples`"
-        );
-        return Err(Failure::new(Fault::TimeUndecided, cause));
+/// Judges a cost by whichever goldens there are.
+fn against_goldens(golden: &Cost, current: &Cost, settings: &TimedSettings) -> TimedVerdict {
+    let mut verdict = goldens::judge(golden, current, settings);
+    let has_golden = if current.counts.is_some() { golden.counts.is_some() } else { golden.time.is_some() };
+    if !has_golden && verdict.status != Status::Fail {
+        verdict.status = Status::New;
     }
-    let mut outcome = Outcome::new(&trial.id, Kind::Timed, verdict.status.min(time_status.unwrap_or(Status::Pass)));
-    outcome.warnings = verdict.warnings;
-    outcome.warnings.extend(time_status.is_none().then_some(Warning::TimeUndecided));
-    let timed = Timed { current: new, golden: old.cost, checks: verdict.checks, ratio: Some(ratio) };
-    Ok(Outcome { detail: Detail::Timed(Box::new(timed)), ..outcome })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Identity;
-    use crate::testing::{timed_settings, usual_cost};
-
-    #[test]
-    fn an_undecided_time_passes_only_where_fuel_was_judged() {
-        let trial = TimedTrial { id: Identity::named("bench_t"), settings: timed_settings(&[]) };
-        let judged = |cost: Cost| {
-            let timing = |samples: [f64; 2]| Timing { cost: cost.clone(), samples: samples.repeat(10) };
-            let outcome = against_build(&trial, timing([1.0, 1.0]), timing([0.5, 2.0]));
-            outcome.map(|outcome| outcome.status).map_err(|failure| failure.fault)
-        };
-        assert_eq!(judged(usual_cost(1.0)), Ok(Status::Pass));
-        assert_eq!(judged(Cost { counts: None, ..usual_cost(1.0) }), Err(Fault::TimeUndecided));
+    if let (Some(_), None, Some(time)) = (&golden.counts, &golden.time, &current.time) {
+        verdict.warnings.push(Warning::NoTimeGolden { architecture: time.architecture.clone() });
     }
+    verdict
 }

@@ -40,6 +40,7 @@ pub enum Fault {
     MetricsDiffer,
     KindChanged,
     FuelModelChanged,
+    CompilerChanged,
     TimeUndecided,
     NoBaseline,
     /// The old side has a benchmark that the new one lacks.

@@ -154,7 +154,7 @@ pub struct Scored {
     pub cached_seeds: usize,
 }
 
-/// One measure held against its golden.
+/// One measure held against its golden. One that was set aside has the status SKIP.
 #[derive(Clone, Debug)]
 pub struct Check {
     pub measure: Measure,

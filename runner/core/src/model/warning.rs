@@ -66,6 +66,11 @@ pub enum Warning {
     MachineSlow {
         percent: f64,
     },
+    /// What would be an error, had the benchmark not failed by what could be judged.
+    PartlyJudged(Failure),
+    HeapUnseen,
+    ExpectationUnjudged,
+    FuelExcused,
     LittleFuel(u64),
     TimeSpreadMoved {
         old_ms: f64,
@@ -101,6 +106,10 @@ impl Warning {
             Self::TimeUndecided => "time_undecided",
             Self::CompilerChanged { .. } => "compiler_changed",
             Self::MachineSlow { .. } => "machine_slow",
+            Self::PartlyJudged(_) => "partly_judged",
+            Self::HeapUnseen => "heap_unseen",
+            Self::ExpectationUnjudged => "expectation_unjudged",
+            Self::FuelExcused => "fuel_excused",
             Self::LittleFuel(_) => "little_fuel",
             Self::TimeSpreadMoved { .. } => "time_spread_moved",
             Self::NoisyTimes => "noisy_times",
@@ -157,7 +166,7 @@ impl fmt::Display for Warning {
                 f,
                 "it declares {declared} seeds, but its baseline has {stored}: `pybench update` stores the rest"
             ),
-            Self::Replaced(failure) => f.write_str(&failure.cause),
+            Self::Replaced(failure) | Self::PartlyJudged(failure) => f.write_str(&failure.cause),
             Self::NoTimeGolden { architecture } => {
                 write!(f, "time was not judged: there is no golden for {architecture}")
             }
@@ -166,12 +175,22 @@ impl fmt::Display for Warning {
                 f.write_str("the times are too close to the limit, or too noisy, to rule a slowdown in or out")
             }
             Self::CompilerChanged { old, new } => {
-                write!(f, "the golden's component was made by {old}, this one by {new}")
+                write!(f, "the old component was made by {old}, this one by {new}")
             }
             Self::MachineSlow { percent } => write!(
                 f,
-                "this machine stayed {percent:.0}% slower at a fixed loop than when the golden was made; \
-                 `pybench compare --against REV` cancels that"
+                "time was not judged: this machine stayed {percent:.0}% slower at a fixed loop than when the golden \
+                 was made. `pybench compare --against REV` cancels that, and `pybench update --resample` accepts it"
+            ),
+            Self::HeapUnseen => {
+                f.write_str("the heap was not judged: one build lacks the names of its functions, so do not strip it")
+            }
+            Self::ExpectationUnjudged => {
+                f.write_str("`expect` cannot be judged here, so the default checks of fuel and memory stand in")
+            }
+            Self::FuelExcused => f.write_str(
+                "more fuel is no failure, since the time is clearly better; machines with no time golden fail it \
+                 until `pybench update`",
             ),
             Self::LittleFuel(fuel) => {
                 write!(f, "an iteration burns only {fuel} fuel: the work was probably optimised away")

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Intent, Plan, ScoredTrial};
-use crate::model::{Failure, Kind, Results, SeedResults};
-use crate::policy::Mode;
+use crate::model::{Failure, Results, SeedResults};
+use crate::policy::{Mode, Renewal};
 use crate::settings::{ScoredSettings, TimedSettings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,8 +22,8 @@ pub struct ScoredJob {
 pub struct TimedJob {
     pub name: String,
     pub settings: TimedSettings,
-    /// The time will replace its golden, so it is measured with the care that a golden needs.
-    pub replaces_golden: bool,
+    pub renewal: Renewal,
+    pub alpha_share: f64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -46,7 +46,8 @@ impl Jobs {
         let timed = plan.timed.iter().map(|trial| TimedJob {
             name: trial.id.name.clone(),
             settings: trial.settings.clone(),
-            replaces_golden: mode.overwrites(Kind::Timed),
+            renewal: mode.renewal(),
+            alpha_share: trial.alpha_share,
         });
         Self { scored: scored.collect(), timed: timed.collect() }
     }
@@ -156,7 +157,7 @@ mod tests {
                 name: index.to_string(), settings: Default::default(), seeds: (0..seeds).collect(), repeated_seed: None,
             });
             let timed = (0..timed).map(|index| TimedJob {
-                name: format!("t{index}"), settings: Default::default(), replaces_golden: false,
+                name: format!("t{index}"), settings: Default::default(), renewal: Renewal::Missing, alpha_share: 1.0,
             });
             let jobs = Jobs { scored: scored.collect(), timed: timed.collect() };
             let shares = (1..=count).map(|index| jobs.share(Partition { index, count })).collect_vec();

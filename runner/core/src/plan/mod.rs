@@ -13,12 +13,12 @@ use std::collections::{HashMap, HashSet};
 pub use self::inventory::Inventory;
 pub use self::jobs::{Jobs, Partition, ScoredJob, TimedJob};
 pub use self::reserve::{Intent, cheap_reserves};
-pub use self::retakes::{Next, Patience, Retakes};
+pub use self::retakes::{Patience, Retakes};
 pub use self::scope::Scope;
 pub use self::seeds::{Reseeding, first_seeds};
 use self::trial::Known;
 pub use self::trial::ScoredTrial;
-use crate::judge::check_power;
+use crate::judge::{Correction, check_power};
 use crate::model::{Benchmark, Failure, Fault, Identity, Kind, Problem, Record};
 use crate::policy::Mode;
 use crate::settings::{Layers, Settings, TimedSettings};
@@ -28,6 +28,8 @@ use crate::settings::{Layers, Settings, TimedSettings};
 pub struct TimedTrial {
     pub id: Identity,
     pub settings: TimedSettings,
+    /// The part of its alpha that is left to it, where two builds are timed.
+    pub alpha_share: f64,
 }
 
 /// A benchmark that is not run.
@@ -105,7 +107,7 @@ impl Plan {
         }
         match settings {
             Settings::Timed(_) if rules.skips_timed => self.held.push(Held { id, kind, hold: Hold::Skipped }),
-            Settings::Timed(settings) => self.timed.push(TimedTrial { id, settings }),
+            Settings::Timed(settings) => self.timed.push(TimedTrial { id, settings, alpha_share: 1.0 }),
             Settings::Scored(settings) => {
                 let trial = ScoredTrial::new(id, settings, known, rules);
                 match check_seeds(&trial, old, rules.mode) {
@@ -114,6 +116,13 @@ impl Plan {
                 }
             }
         }
+    }
+
+    /// Shares alpha among the benchmarks that are timed in turns with `old`, and among `rivals` more sides.
+    pub fn share_alpha_of_times(&mut self, old: &Inventory, correction: Correction, rivals: usize) {
+        let paired = self.timed.iter().filter(|trial| old.benchmarks.contains_key(&trial.id.name)).count();
+        let tests = (1 + rivals) * if correction == Correction::None { 1 } else { paired.max(1) };
+        self.timed.iter_mut().for_each(|trial| trial.alpha_share = 1.0 / tests as f64);
     }
 
     /// Every benchmark of the new side.

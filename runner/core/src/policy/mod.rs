@@ -1,11 +1,13 @@
 //! What a command makes of its outcomes: which become errors, and what is to be stored.
 
 mod advice;
+mod goldens;
 mod notes;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub use self::advice::{OldCode, settling_step};
+pub use self::goldens::{Renewal, have_counts_moved};
 pub use self::notes::reserve_notes;
 use crate::model::{
     Cost, Failure, Fault, Identity, Kind, Outcome, Problem, Provenance, Record, Report, Sample, Status,
@@ -32,6 +34,14 @@ impl Mode {
             Self::Update { .. } => true,
             Self::Run { accepts_goldens } => accepts_goldens && kind == Kind::Timed,
             Self::Check { .. } | Self::Compare => false,
+        }
+    }
+
+    pub fn renewal(self) -> Renewal {
+        match self {
+            Self::Update { reseeding: Reseeding { resample: true, .. }, .. } => Renewal::All,
+            _ if self.overwrites(Kind::Timed) => Renewal::Moved,
+            _ => Renewal::Missing,
         }
     }
 }
@@ -87,6 +97,12 @@ pub struct Situation<'a> {
     pub undefined: Vec<Missing>,
     /// The flags that a suggested command needs to recreate this run.
     pub flags: &'a [String],
+}
+
+impl Situation<'_> {
+    fn goldens_to_save(&self, outcome: &Outcome) -> Option<SaveGoldens> {
+        goldens::to_save(outcome, self.mode.renewal(), self.old.stored_label(&outcome.id.name, Kind::Timed))
+    }
 }
 
 /// Whether the command stores this outcome's scores.
@@ -184,7 +200,10 @@ impl Proposal {
                 Some(Err(failure)) => outcome.fail(failure),
                 None => {}
             }
-            self.changes.goldens.extend(goldens_for_run(outcome, accepts_goldens));
+            let is_accepted = accepts_goldens && outcome.status != Status::Pass;
+            let save = situation.goldens_to_save(outcome);
+            let status_when_saved = is_accepted.then_some(Status::New);
+            self.changes.goldens.extend(save.map(|save| SaveGoldens { status_when_saved, ..save }));
         }
     }
 
@@ -232,10 +251,7 @@ impl Proposal {
                     }
                 }
                 Some(Err(failure)) => outcome.fail(failure.clone()),
-                None => {
-                    let cost = outcome.timed().map(|timed| timed.current.cost.clone());
-                    self.changes.goldens.extend(cost.map(|cost| SaveGoldens { id, cost, status_when_saved: None }));
-                }
+                None => self.changes.goldens.extend(situation.goldens_to_save(outcome)),
             }
         }
     }
@@ -258,21 +274,6 @@ impl Proposal {
             self.report.outcomes.push(Outcome::failed(&Identity { home: None, ..id }, kind, failure));
         }
     }
-}
-
-/// `run` stores the goldens that a benchmark lacks, unless it failed by those that it has.
-fn goldens_for_run(outcome: &Outcome, accepts: bool) -> Option<SaveGoldens> {
-    let timed = outcome.timed()?;
-    if outcome.status == Status::Error || (outcome.status == Status::Fail && !accepts) {
-        return None;
-    }
-    let Cost { time, counts } = timed.current.cost.clone();
-    let cost = Cost {
-        time: time.filter(|_| accepts || timed.golden.time.is_none()),
-        counts: counts.filter(|_| accepts || timed.golden.counts.is_none()),
-    };
-    let status_when_saved = (accepts || outcome.status == Status::Skip).then_some(Status::New);
-    (cost != Cost::default()).then(|| SaveGoldens { id: outcome.id.clone(), cost, status_when_saved })
 }
 
 #[cfg(test)]

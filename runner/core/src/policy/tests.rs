@@ -17,7 +17,7 @@ fn store() -> Inventory {
 
 fn propose(mode: Mode, problems: Vec<Problem>) -> Proposal {
     let scored = [("bench_new", ramp(0.0)), ("bench_same", ramp(0.0)), ("bench_worse", ramp(-1.0))];
-    let timed = [("bench_slower", cost(&[1.0], 2000, 1 << 24)), ("bench_untimed_here", usual_cost(1.0))];
+    let timed = [("bench_slower", cost(&[1.0], 200_000, 1 << 24)), ("bench_untimed_here", usual_cost(1.0))];
     let benchmarks = scored.iter().map(|(name, _)| benchmark(name, Kind::Scored));
     let benchmarks = benchmarks.chain(timed.iter().map(|(name, _)| benchmark(name, Kind::Timed)));
     let benchmarks = benchmarks.map(|benchmark| (benchmark.id.name.clone(), benchmark)).collect();
@@ -79,7 +79,7 @@ fn run_stores_only_what_is_lacking() {
 #[test]
 fn accepting_overwrites_goldens_but_no_scores() {
     let proposal = propose(Mode::Run { accepts_goldens: true }, vec![]);
-    assert_eq!(changes(&proposal), "new scores, slower goldens, untimed_here goldens");
+    assert_eq!(changes(&proposal), "new scores, slower goldens, untimed_here time");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn check_stores_nothing_and_needs_both_sides() {
 
 #[test]
 fn update_overwrites_what_changed_and_drops_only_when_asked() {
-    let overwritten = "new scores, worse scores, slower goldens, untimed_here goldens";
+    let overwritten = "new scores, worse scores, slower goldens, untimed_here time";
     assert_eq!(changes(&propose(update(false), vec![])), overwritten);
     assert_eq!(changes(&propose(update(true), vec![])), format!("{overwritten}, gone dropped"));
 }

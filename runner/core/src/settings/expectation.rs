@@ -41,10 +41,10 @@ pub enum Bound {
 }
 
 impl Condition {
-    pub fn needs_counts(&self) -> bool {
+    pub fn measures(&self) -> Vec<Measure> {
         match self {
-            Self::Holds(measure, _) => !measure.is_time(),
-            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::needs_counts),
+            Self::Holds(measure, _) => vec![*measure],
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::measures).collect(),
         }
     }
 }

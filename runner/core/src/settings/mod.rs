@@ -116,6 +116,22 @@ impl ScoredSettings {
     }
 }
 
+/// The change of time that passes whatever its percentage.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TimeFloor {
+    /// One that shrinks for quick benchmarks.
+    Auto,
+    Off,
+    Milliseconds(f64),
+}
+
+fn time_floor(text: &str) -> Result<TimeFloor> {
+    if text == "auto" {
+        return Ok(TimeFloor::Auto);
+    }
+    Ok(optional(text, not_negative)?.map_or(TimeFloor::Off, TimeFloor::Milliseconds))
+}
+
 // The defaults for time are those of golds-gym.
 settings!(TimedSettings {
     warmup: usize = 5, |text| whole(text, 0, MOST_ITERATIONS);
@@ -125,7 +141,7 @@ settings!(TimedSettings {
     trim_percent: f64 = 10.0, |text| number(text, |x| (0.0..50.0).contains(&x), "from 0 to below 50");
     outlier_threshold: f64 = 3.0, |text| number(text, |x| x > 0.0, "above 0");
     tolerance_percent: f64 = 15.0, percent;
-    absolute_tolerance_ms: Option<f64> = Some(0.01), |text| optional(text, not_negative);
+    absolute_tolerance_ms: TimeFloor = TimeFloor::Auto, time_floor;
     /// Fuel is exact, so this only has to cover what unrelated edits do to a build.
     fuel_tolerance_percent: f64 = 1.0, percent;
     memory_tolerance_percent: f64 = 5.0, percent;

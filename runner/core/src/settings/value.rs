@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{ClockSetting, Expectation};
+use super::{ClockSetting, Expectation, TimeFloor};
 
 /// Printed, it reads back as the same setting.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -67,6 +67,16 @@ impl From<Duration> for SettingValue {
 impl From<ClockSetting> for SettingValue {
     fn from(value: ClockSetting) -> Self {
         if value == ClockSetting::Work { Self::Text("work".to_owned()) } else { Self::Off }
+    }
+}
+
+impl From<TimeFloor> for SettingValue {
+    fn from(value: TimeFloor) -> Self {
+        match value {
+            TimeFloor::Auto => Self::Text("auto".to_owned()),
+            TimeFloor::Off => Self::Off,
+            TimeFloor::Milliseconds(floor) => Self::Number(floor),
+        }
     }
 }
 

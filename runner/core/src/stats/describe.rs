@@ -67,6 +67,8 @@ pub fn time_stats(samples: &[f64], settings: &TimedSettings, architecture: Strin
         iqr: quantile(&ordered, 0.75) - quantile(&ordered, 0.25),
         outliers: ordered.iter().copied().filter(is_outlier).collect(),
         reference_loop: None,
+        reference_walk: None,
+        fuel: None,
         architecture,
         timestamp,
     }

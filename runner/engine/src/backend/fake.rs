@@ -8,7 +8,9 @@ use blake3::Hash;
 use pybench_core::model::{Counts, Declaration, Failure, Fault, Rows, SeedResults, Slot};
 use pybench_core::settings::ClockSetting;
 
-use super::{Backend, Batch, Call, Capabilities, KeptInstance, Pace, Program, Replayed, Replaying, Scoring, Worker};
+use super::{
+    Backend, Batch, Call, Capabilities, Counting, KeptInstance, Pace, Program, Replayed, Replaying, Scoring, Worker,
+};
 
 /// How fast the machine is for as long as one instance lasts.
 #[derive(Clone, Copy)]
@@ -30,6 +32,7 @@ pub struct Fake {
 pub struct Log {
     pub seeds: Vec<u32>,
     pub fresh_instances: usize,
+    pub fresh_workers: usize,
     pub batches: Vec<Pace>,
     pub busy_workers: usize,
     pub most_busy_workers: usize,
@@ -81,6 +84,11 @@ impl Backend for Fake {
         Box::new(FakeWorker { fake: self, kept: [None; 2] })
     }
 
+    fn fresh_worker(&self) -> Box<dyn Worker + '_> {
+        self.log.lock().unwrap().fresh_workers += 1;
+        self.worker()
+    }
+
     fn pack(&self, _: &Program) -> anyhow::Result<Vec<u8>> {
         Ok(Vec::new())
     }
@@ -112,9 +120,9 @@ impl Worker for FakeWorker<'_> {
         Scoring { results, ..Scoring::default() }
     }
 
-    fn count(&mut self, _: Call) -> Result<Counts, Failure> {
+    fn count(&mut self, _: Call, counting: Counting) -> Result<Counts, Failure> {
         self.fake.work();
-        Ok(Counts { fuel: 1000, peak_memory: 1 << 20, fuel_model: "fake".to_owned(), compiler: None })
+        Ok(Counts { fuel: 100_000, calls: counting.calls.or(Some(64)), ..Counts::default() })
     }
 
     fn time(&mut self, _: Call, instance: KeptInstance, pace: Pace) -> Result<Batch, Failure> {

@@ -5,6 +5,7 @@ pub mod fake;
 mod masking;
 pub mod native;
 mod probe;
+pub mod reference;
 mod stacks;
 pub mod wasm;
 
@@ -15,12 +16,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use blake3::Hash;
-use cpu_time::ThreadTime;
 use pybench_core::model::{BackendKind, Counts, Declaration, Entry, Failure, Fault, NumPy, SeedResults};
 use pybench_core::settings::ClockSetting;
 use serde::{Deserialize, Serialize};
 
 pub use self::probe::Probe;
+use self::reference::reference_loop;
 
 /// About a screen of text, which holds a panic and what led up to it.
 const OUTPUT_TAIL_BYTES: usize = 4096;
@@ -51,10 +52,8 @@ pub trait Backend: Send + Sync {
     fn identity(&self) -> Result<Hash>;
     /// Borrows a worker. Any number may be at work at once.
     fn worker(&self) -> Box<dyn Worker + '_>;
-    /// One that has run nothing yet.
-    fn fresh_worker(&self) -> Box<dyn Worker + '_> {
-        self.worker()
-    }
+    /// One whose process has run nothing yet.
+    fn fresh_worker(&self) -> Box<dyn Worker + '_>;
 
     /// A program as one file, for another machine.
     fn pack(&self, program: &Program) -> Result<Vec<u8>>;
@@ -65,7 +64,7 @@ pub trait Worker {
     fn declare(&mut self, program: &Program, timeout: Duration) -> Result<Vec<Declaration>, Failure>;
     /// Scores each seed, up to the first that fails.
     fn score(&mut self, call: Call, seeds: &[u32], clock: ClockSetting) -> Scoring;
-    fn count(&mut self, call: Call) -> Result<Counts, Failure>;
+    fn count(&mut self, call: Call, counting: Counting) -> Result<Counts, Failure>;
     /// Times a batch on one of the instances that this worker keeps.
     fn time(&mut self, call: Call, instance: KeptInstance, pace: Pace) -> Result<Batch, Failure>;
     /// Runs one seed, or a timed benchmark for a moment, with its output live.
@@ -98,6 +97,14 @@ pub struct Replaying {
     pub seed: Option<u32>,
     pub clock: ClockSetting,
     pub profiles: bool,
+}
+
+/// Which calls of a timed benchmark are counted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counting {
+    pub warmup: usize,
+    /// With no number, as many as a budget of fuel allows.
+    pub calls: Option<u32>,
 }
 
 /// A worker keeps two instances, so that two builds can be timed in turns.
@@ -157,15 +164,4 @@ fn timed_out(timeout: Duration) -> Failure {
         Fault::TimedOut,
         format!("timed out after {} (--timeout raises the limit)", humantime::format_duration(timeout)),
     )
-}
-
-/// Times a loop that only the core's issue rate limits. It slows by up to half, as guests do, while
-/// the core's other hardware thread is busy, which CPU time does not show.
-fn reference_loop() -> Duration {
-    let started = ThreadTime::now();
-    for _ in 0..50_000 {
-        // SAFETY: these instructions do nothing.
-        unsafe { std::arch::asm!(".rept 64", "nop", ".endr", options(nomem, nostack, preserves_flags)) };
-    }
-    started.elapsed()
 }

@@ -18,6 +18,7 @@ use pybench_core::plan::Jobs;
 
 use self::result_cache::ResultCache;
 use crate::Observer;
+use crate::backend::reference::reference_walk;
 use crate::backend::{Call, Program};
 use crate::store::golden;
 
@@ -46,8 +47,18 @@ pub struct Executor {
     /// The name of this machine's time goldens.
     pub architecture: String,
     pub observer: Arc<dyn Observer>,
+    pub machine: Machine,
+}
+
+/// What timing asks of the machine itself, which tests stand in for.
+pub struct Machine {
     /// Waits for a disturbance to pass.
     pub pause: fn(Duration),
+    pub reference_walk: fn(&mut Vec<u8>) -> Duration,
+}
+
+impl Machine {
+    pub const REAL: Self = Self { pause: std::thread::sleep, reference_walk };
 }
 
 impl Executor {

@@ -7,10 +7,11 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use pybench_core::model::{BackendKind, Cost, Entry, SeedResults, Timing};
 use pybench_core::plan::{Jobs, ScoredJob, TimedJob};
+use pybench_core::policy::Renewal;
 use pybench_core::settings::{ScoredSettings, TimedSettings};
 
 use super::result_cache::ResultCache;
-use super::{Executor, Runnable};
+use super::{Executor, Machine, Runnable};
 use crate::Unobserved;
 use crate::backend::Capabilities;
 use crate::backend::fake::{Fake, Spell};
@@ -27,7 +28,7 @@ fn executor(parallelism: usize) -> Executor {
         is_parallelism_chosen: false,
         architecture: "here".into(),
         observer: Arc::new(Unobserved),
-        pause: |_| (),
+        machine: Machine { pause: |_| (), reference_walk: |_| Duration::from_millis(1) },
     }
 }
 
@@ -99,7 +100,7 @@ fn machine(spells: &[(u64, u64)]) -> Arc<Fake> {
 }
 
 fn timed_job() -> TimedJob {
-    TimedJob { name: NAME.into(), settings: TimedSettings::default(), replaces_golden: false }
+    TimedJob { name: NAME.into(), settings: TimedSettings::default(), renewal: Renewal::Missing, alpha_share: 1.0 }
 }
 
 fn time(fake: &Arc<Fake>, golden: Option<Cost>) -> Timing {
@@ -133,15 +134,19 @@ fn a_batch_grows_to_about_five_milliseconds() {
 
 #[test]
 fn a_new_golden_is_the_middle_of_three() {
-    let kept = time(&machine(&[(300, 50), (100, 50), (200, 50)]), None).cost.time.unwrap().mean;
-    assert_eq!((kept * 1e3).round(), 200.0);
+    let fake = machine(&[(300, 50), (100, 50), (200, 50)]);
+    let kept = time(&fake, None).cost.time.unwrap().mean;
+    assert_eq!(((kept * 1e3).round(), fake.log.lock().unwrap().fresh_workers), (200.0, 2));
 }
 
 #[test]
 fn a_time_counts_at_once_if_it_agrees_and_else_only_if_it_stays_out() {
     assert_eq!(against_100_microseconds(&[(105, 50)]), (105.0, 1));
     assert_eq!(against_100_microseconds(&[(200, 50), (200, 50), (105, 50)]), (105.0, 3));
-    assert_eq!(against_100_microseconds(&[(400, 50), (200, 50), (300, 50), (100, 50)]), (300.0, 3));
+    assert_eq!(
+        against_100_microseconds(&[(400, 50), (200, 50), (300, 50), (500, 50), (200, 50), (100, 50)]),
+        (300.0, 5)
+    );
 }
 
 #[test]
@@ -150,7 +155,7 @@ fn a_disturbed_machine_is_waited_for_but_not_for_ever() {
     assert_eq!(against_100_microseconds(&[&spells[..], &[(100, 50)]].concat()), (100.0, 11));
     spells.truncate(1);
     let (kept, attempts) = against_100_microseconds(&spells);
-    assert!(kept == 200.0 && (50..70).contains(&attempts), "{kept} after {attempts}");
+    assert!(kept == 200.0 && (20..40).contains(&attempts), "{kept} after {attempts}");
 }
 
 #[test]
@@ -162,19 +167,35 @@ fn a_backend_that_cannot_count_gives_time_alone() {
 }
 
 #[test]
-fn two_builds_are_sampled_until_their_ratio_is_clear() {
-    let samples = |spells: &[(u64, u64)]| {
-        let runnable = runnable(&machine(spells));
-        let turns = executor(1).time_in_turns(&timed_job(), &runnable, &runnable).unwrap();
-        (turns.old.samples.len(), turns.new.samples.len())
-    };
-    assert_eq!(samples(&[(100, 50), (110, 50)].repeat(32)), (20, 20));
+fn fuel_is_counted_over_as_many_calls_as_its_golden_was() {
+    let mut golden = time(&machine(&[(10, 50)]), None).cost;
+    golden.counts.as_mut().unwrap().calls = Some(8);
+    assert_eq!(time(&machine(&[(10, 50)]), Some(golden)).cost.counts.unwrap().calls, Some(8));
+}
+
+/// Takes the microseconds of OLD and NEW in each process. Returns the processes used, and NEW's samples in the verdict.
+fn in_turns(processes: &[(u64, u64)]) -> (usize, Vec<f64>) {
+    let in_order = |(index, &(old, new)): (usize, &(u64, u64))| if index % 2 == 0 { [old, new] } else { [new, old] };
+    let fake = machine(&Vec::from_iter(processes.iter().enumerate().flat_map(in_order).map(|time| (time, 50))));
+    let runnables = [(NAME.into(), runnable(&fake))].into();
+    let turns = executor(1).time_in_turns(&[timed_job()], &runnables, &runnables).remove(0).unwrap();
+    (fake.log.lock().unwrap().fresh_workers, turns.new.samples)
+}
+
+#[test]
+fn two_builds_get_fresh_processes_until_their_ratio_is_clear() {
+    assert_eq!(in_turns(&[(1000, 1000)]), (6, vec![1.0; 30]));
     // NEW is 2% slower on average, which is the limit itself.
-    assert_eq!(samples(&[(1000, 50), (1071, 50), (1000, 50), (971, 50)].repeat(16)), (160, 160));
+    assert_eq!(in_turns(&[(1000, 1071), (1000, 971)].repeat(24)).0, 48);
+}
+
+#[test]
+fn a_suspect_time_is_judged_on_new_processes_alone() {
+    assert_eq!(in_turns(&[[(1000, 1100); 6], [(1000, 1000); 6]].concat()), (12, vec![1.0; 30]));
 }
 
 #[test]
 fn a_failure_of_the_old_build_is_marked() {
-    let runnable = runnable(&machine(&[]));
-    assert!(executor(1).time_in_turns(&timed_job(), &runnable, &runnable).err().unwrap().in_old);
+    let runnables = [(NAME.into(), runnable(&machine(&[])))].into();
+    assert!(executor(1).time_in_turns(&[timed_job()], &runnables, &runnables).remove(0).err().unwrap().in_old);
 }

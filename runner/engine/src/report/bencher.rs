@@ -46,7 +46,7 @@ fn measures(outcome: &Outcome) -> Map<String, Value> {
     }
     if let Some(counts) = current.and_then(|current| current.counts.as_ref()) {
         measures.insert("fuel".to_owned(), json!({"value": counts.fuel}));
-        measures.insert("peak-memory".to_owned(), json!({"value": counts.peak_memory}));
+        measures.insert("peak-memory".to_owned(), json!({"value": counts.memory()}));
     }
     measures
 }

@@ -26,7 +26,8 @@ sparse! {
         p: f64, adjusted_p: f64, meta_p: f64, improved_p: f64, tail_p: f64, alpha: f64, collapsed_seeds: &'a [u32], worst_seeds: Vec<u32>, n_flagged: usize, n_slots: usize,
         outlying_seeds: &'a [u32], diverged_seeds: &'a [u32], reserve_seeds: usize, seeds_to_settle: usize, broken_limits: Vec<Limit<'a>>,
         slots: Vec<Figures<'a>>,
-        fuel: u64, peak_memory: u64, time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value,
+        fuel: u64, calls: u32, first_call: u64, sleep_ms: f64, peak_memory: u64, linear_memory: u64, allocations: f64, allocated: f64, retained: f64,
+        time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value,
         timestamp: &'a str, git_commit: &'a str, git_dirty: bool, history: Vec<Past<'a>>,
         warnings: &'a [Warning], warning_codes: Vec<&'a str>, next_command: String,
     }
@@ -54,6 +55,7 @@ pub fn render(report: &Report) -> String {
 fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
     let (scored, verdict, timed) = (outcome.scored(), outcome.verdict(), outcome.timed());
     let counts = timed.and_then(|timed| timed.current.cost.counts.as_ref());
+    let heap = counts.and_then(|counts| counts.heap);
     let (provenance, is_stored) = (outcome.provenance.as_ref(), outcome.status == Status::Stored);
     let ran = scored.filter(|_| !is_stored);
     Benchmark {
@@ -94,7 +96,14 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
         n_slots: verdict.map(|verdict| verdict.slots.len()).or(scored.map(|scored| scored.current.slots.len())),
         slots: scored.map(|scored| slots(scored, is_stored)),
         fuel: counts.map(|counts| counts.fuel),
-        peak_memory: counts.map(|counts| counts.peak_memory),
+        calls: counts.and_then(|counts| counts.calls),
+        first_call: counts.and_then(|counts| counts.first_call),
+        sleep_ms: counts.and_then(|counts| counts.sleep),
+        peak_memory: counts.map(|counts| counts.memory()),
+        linear_memory: counts.map(|counts| counts.linear_memory),
+        allocations: heap.map(|heap| heap.allocations),
+        allocated: heap.map(|heap| heap.allocated),
+        retained: heap.map(|heap| heap.retained),
         time: timed.and_then(|timed| timed.current.cost.time.as_ref()),
         samples: timed.map(|timed| &timed.current.samples[..]).filter(|samples| !samples.is_empty()),
         checks: timed.filter(|timed| !timed.checks.is_empty()).map(|timed| timed.checks.iter().map(check).collect()),

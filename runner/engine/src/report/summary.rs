@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::scored;
-use super::text::{inert, percent, plural, quantity, signed, spread};
+use super::text::{inert, percent, plural, quantity, spread};
 use pybench_core::model::{Check, Detail, Measure, Outcome, PastValue, Report, Status, Timed};
 use pybench_core::settings::Bound;
 
@@ -62,8 +62,9 @@ pub fn headline(outcome: &Outcome) -> String {
 }
 
 fn change(check: &Check) -> String {
-    match check.golden == 0.0 {
-        true => signed(check.current),
+    match check.golden == 0.0 && check.current > 0.0 {
+        true => format!("+{}", quantity(check.current, check.measure.unit())),
+        false if check.golden == check.current => percent(0.0),
         false => percent(check.current / check.golden - 1.0),
     }
 }
@@ -74,7 +75,10 @@ fn timed_headline(timed: &Timed) -> String {
     let decisive = timed.checks.iter().filter(|check| check.status != Status::Pass).sorted_by_key(|check| check.status);
     let mut parts = ratio
         .into_iter()
-        .chain(decisive.map(|check| format!("{} {}", label(check.measure), change(check))))
+        .chain(decisive.map(|check| {
+            let aside = if check.status == Status::Skip { " (not judged)" } else { "" };
+            format!("{} {}{aside}", label(check.measure), change(check))
+        }))
         .collect_vec();
     if parts.is_empty() {
         let figure = |measure: Measure| {

@@ -37,6 +37,7 @@ pub fn spread(mean: f64, std: f64) -> String {
 
 pub fn quantity(x: f64, unit: Unit) -> String {
     match unit {
+        Unit::Count if x < 100.0 => digits(x, 3),
         Unit::Count => indicatif::HumanCount(x as u64).to_string(),
         Unit::Bytes => bytesize::ByteSize(x as u64).to_string(),
         Unit::Milliseconds => {

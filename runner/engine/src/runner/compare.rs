@@ -116,7 +116,7 @@ impl Runner {
         new.scope.holds_everything = true;
         let mut comparison = self.plan(old, new, Mode::Compare);
         (comparison.old_code, comparison.options.rival_variants) = (old_code, rivals);
-        comparison.plan.timed.iter_mut().for_each(|trial| trial.settings.alpha /= (1 + rivals) as f64);
+        comparison.plan.share_alpha_of_times(&comparison.old.inventory, comparison.options.correction, rivals);
         self.measure(&mut comparison)?;
         Ok((self.propose(&mut comparison)?, comparison.old))
     }

@@ -15,7 +15,7 @@ use super::side::Side;
 use crate::config::Config;
 use crate::execute::result_cache::ResultCache;
 use crate::execute::slurm::Cluster;
-use crate::execute::{Executor, Runnables};
+use crate::execute::{Executor, Machine, Runnables};
 use crate::files;
 use crate::inputs::Inputs;
 use crate::store::golden::{self, Goldens};
@@ -62,9 +62,10 @@ impl Runner {
             // Two builds are timed together, or else the machine's drift would pass for a change.
             if let Some(new_runnables) = new.runnables().filter(|_| !timed.is_empty()) {
                 let (executor, inputs) = (self.executor(false, true)?, self.inputs());
-                for job in timed {
-                    let turns = executor.time_in_turns(&job, &old_runnables[&job.name], &new_runnables[&job.name]);
-                    let turns = changed(&inputs).map_or(turns, Err);
+                let all_turns = executor.time_in_turns(&timed, old_runnables, new_runnables);
+                let change = changed(&inputs);
+                for (job, turns) in timed.into_iter().zip(all_turns) {
+                    let turns = change.clone().map_or(turns, Err);
                     old_results.timed.extend(turns.iter().map(|turns| (job.name.clone(), Ok(turns.old.clone()))));
                     new_results.timed.insert(job.name, turns.map(|turns| turns.new));
                 }
@@ -152,7 +153,7 @@ impl Runner {
             is_parallelism_chosen: self.config.jobs.is_some(),
             architecture: if times { golden::architecture(self.config.architecture.clone())? } else { String::new() },
             observer: self.observer.clone(),
-            pause: std::thread::sleep,
+            machine: Machine::REAL,
         })
     }
 

@@ -42,8 +42,8 @@ fn write_table(goldens: &Goldens, rows: &[SweepRow]) -> Result<()> {
     table.write_record(["timestamp", &inert_cell(&sweep.parameter)].iter().chain(&FIGURES))?;
     for SweepRow { point, time: t, counts } in rows {
         let times = [t.mean, t.stddev, t.median, t.min, t.max, t.trimmed_mean, t.mad, t.iqr].map(|ms| ms.to_string());
-        let counts = counts
-            .map_or(Default::default(), |counts| [counts.fuel, counts.peak_memory].map(|count| count.to_string()));
+        let counts =
+            counts.map_or(Default::default(), |counts| [counts.fuel, counts.memory()].map(|count| count.to_string()));
         table.write_record([inert_cell(&t.timestamp), inert_cell(&point.value)].iter().chain(&times).chain(&counts))?;
     }
     files::replace(&path, &table.into_inner()?, Durability::Disposable)

@@ -10,7 +10,9 @@ use super::Native;
 use super::process::{Interpreter, Output};
 use super::protocol::{DeclaredFunction, Figures, Module, Request};
 use crate::backend::stacks::StackProfile;
-use crate::backend::{Batch, Call, KeptInstance, Pace, Program, Replayed, Replaying, Scoring, Worker, reference_loop};
+use crate::backend::{
+    Batch, Call, Counting, KeptInstance, Pace, Program, Replayed, Replaying, Scoring, Worker, reference_loop,
+};
 
 /// Gives about a thousand samples, at this interval.
 const PROFILING_TIME: Duration = Duration::from_secs(1);
@@ -128,7 +130,7 @@ impl Worker for Lease<'_> {
         Scoring { results, cpu_time: std::mem::take(&mut self.cpu_time), ..Scoring::default() }
     }
 
-    fn count(&mut self, _: Call) -> Result<Counts, Failure> {
+    fn count(&mut self, _: Call, _: Counting) -> Result<Counts, Failure> {
         Err(Failure::new(Fault::NotRun, "only the sandbox counts fuel and memory"))
     }
 

@@ -1,18 +1,17 @@
 //! How wasmtime is set up.
 
-use anyhow::{Result, anyhow};
+use std::borrow::Cow;
+
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use wasmtime::{Config, Enabled, Engine, Inlining, PoolingAllocationConfig, WasmBacktraceDetails};
 
-use super::Guest;
+use super::fuel::{Class, operator_cost};
+use super::{Guest, instrument};
 use crate::platform::address_space_is_limited;
 
 /// A native program's usual stack, so that code which recurses deeply outside does so here too.
 pub const WASM_STACK: usize = 8 << 20;
-
-/// Names what an instruction costs. A test pins one fixture's fuel: when an engine upgrade breaks
-/// it, this gets a new name, and users are asked to update instead of seeing regressions.
-pub const FUEL_MODEL: &str = "wasmtime-48";
 
 /// The ways in which a component is compiled to native code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,12 +22,28 @@ pub enum Variant {
     Inlined,
     /// Counts fuel, and can be interrupted for a backtrace or a profile.
     Metered,
+    /// As `Metered`, with signals from the allocator.
+    Counted,
 }
 
 impl Variant {
     /// Inlining gains an interpreter nothing, and triples the time to compile it.
     pub fn fastest(guest: &Guest) -> Self {
         if guest.bundle.is_some() { Self::Plain } else { Self::Inlined }
+    }
+
+    /// The variant whose engine it shares.
+    pub fn engine(self) -> Self {
+        if self == Self::Counted { Self::Metered } else { self }
+    }
+
+    /// The component as this variant compiles it.
+    pub fn edited(self, component: &[u8]) -> Result<Cow<'_, [u8]>> {
+        let edited = match self {
+            Self::Counted => instrument::with_heap_signals(component),
+            _ => return Ok(component.into()),
+        };
+        edited.map(Cow::Owned).context("not a valid component")
     }
 }
 
@@ -48,6 +63,9 @@ fn config(variant: Variant) -> Config {
         .table_lazy_init(variant != Variant::Plain)
         .consume_fuel(variant == Variant::Metered)
         .epoch_interruption(variant == Variant::Metered);
+    if variant == Variant::Metered {
+        config.operator_cost(operator_cost(Class::weight));
+    }
     if address_space_is_limited() {
         // Bounds checks in place of 4 GiB of address space for each memory.
         config.memory_reservation(0).memory_guard_size(1 << 16).memory_reservation_for_growth(16 << 20);

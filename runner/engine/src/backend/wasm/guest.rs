@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use blake3::Hash;
 use pybench_core::model::{NumPy, fingerprint};
 
-use super::component;
+use super::{component, instrument};
 use crate::contents::Contents;
 
 /// The folders of a bundle that hold installed packages and their bytecode.
@@ -19,16 +19,28 @@ pub const NUMPY_VERSION: &str = "numpy-version";
 /// A component. Python and JavaScript benchmarks share their interpreter's.
 pub struct Code {
     pub contents: Contents,
-    compiler: OnceLock<Option<String>>,
+    make: OnceLock<Make>,
+}
+
+/// What a component tells of how it was made.
+#[derive(Default)]
+pub struct Make {
+    pub compiler: Option<String>,
+    pub has_allocator: bool,
 }
 
 impl Code {
     pub fn new(contents: impl Into<Contents>) -> Arc<Self> {
-        Arc::new(Self { contents: contents.into(), compiler: OnceLock::new() })
+        Arc::new(Self { contents: contents.into(), make: OnceLock::new() })
     }
 
-    pub fn compiler(&self) -> Option<String> {
-        self.compiler.get_or_init(|| component::compiler_of(&self.contents.read().ok()?)).clone()
+    pub fn make(&self) -> &Make {
+        self.make.get_or_init(|| match self.contents.read() {
+            Ok(bytes) => {
+                Make { compiler: component::compiler_of(&bytes), has_allocator: instrument::has_allocator(&bytes) }
+            }
+            Err(_) => Make::default(),
+        })
     }
 }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 use pybench_core::model::{Counts, Declaration, Failure, Fault, OrFault, SeedResults};
 use pybench_core::settings::ClockSetting;
 
-use super::engine::{FUEL_MODEL, Variant};
+use super::engine::Variant;
 use super::process::WorkerProcess;
-use super::protocol::{Clock, CompiledSource, Loadable, Reply, Request, SeedRun, Task};
+use super::protocol::{Clock, CompiledSource, Image, Loadable, Reply, Request, SeedRun, Task};
 use super::set_up::{Held, SetUp};
 use super::{Code, Sandbox, clock_check};
-use crate::backend::{Batch, Call, KeptInstance, Pace, Probe, Program, Replayed, Replaying, Scoring, Worker};
+use crate::backend::{Batch, Call, Counting, KeptInstance, Pace, Probe, Program, Replayed, Replaying, Scoring, Worker};
 
 /// How long a timed-out call runs again, in interruptible code, to find out where it was.
 const BACKTRACE_RERUN: Duration = Duration::from_secs(1);
@@ -27,11 +27,13 @@ pub struct Lease<'a> {
     process: Option<WorkerProcess>,
     /// The next seeds probably need it too.
     last_set_up: Option<Held>,
+    /// Its process is started for it, and ends with it.
+    is_fresh: bool,
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        self.sandbox.idle.lock().unwrap().extend(self.process.take());
+        self.sandbox.idle.lock().unwrap().extend(self.process.take_if(|_| !self.is_fresh));
     }
 }
 
@@ -47,27 +49,30 @@ macro_rules! expect_reply {
 
 impl<'a> Lease<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, process: None, last_set_up: None }
+        Self { sandbox, process: None, last_set_up: None, is_fresh: false }
     }
 
-    /// Code that is not metered runs at full speed.
-    fn loadable(&self, program: &Program, is_metered: bool) -> Result<Loadable, Failure> {
+    pub fn fresh(sandbox: &'a Sandbox) -> Self {
+        Self { sandbox, process: None, last_set_up: None, is_fresh: true }
+    }
+
+    fn loadable(&self, program: &Program, variant: Option<Variant>) -> Result<Loadable, Failure> {
         let guest = self.sandbox.guest(program.hash);
-        let variant = if is_metered { Variant::Metered } else { Variant::fastest(&guest) };
+        let variant = variant.unwrap_or_else(|| Variant::fastest(&guest));
         let artifact = self.sandbox.compile(&guest.code, variant).or_fault(Fault::BuildFailed)?;
         let bundle = self.sandbox.unpack(&guest).or_fault(Fault::System)?.map(Into::into);
         Ok(Loadable { artifact, variant, bundle, project: program.project.to_path_buf() })
     }
 
     pub fn request(&self, program: &Program, timeout: Duration, task: Task) -> Result<Request, Failure> {
-        Ok(Request { code: self.loadable(program, task.is_metered())?, timeout, task, traces: false })
+        Ok(Request { code: self.loadable(program, task.variant())?, timeout, task, traces: false })
     }
 
     /// A copy of the template, or else an ordinary worker.
     pub fn process_from(&mut self, template: Option<&Mutex<WorkerProcess>>) -> Result<WorkerProcess, Failure> {
         let process = match template {
             Some(template) => template.lock().unwrap().fork(),
-            None => (self.process.take().or_else(|| self.sandbox.idle.lock().unwrap().pop()))
+            None => (self.process.take().or_else(|| self.sandbox.idle.lock().unwrap().pop_if(|_| !self.is_fresh)))
                 .map_or_else(|| self.sandbox.spawn(), Ok),
         };
         process.map_err(super::process::cannot_start)
@@ -137,6 +142,13 @@ impl<'a> Lease<'a> {
         expect_reply!(self.send(None, &Request { code, timeout, task, traces: false }, &mut |_| ())?, CompiledSource)
     }
 
+    /// A process that has restored an image serves no other lease, since its pool cannot reuse that memory.
+    fn starting_image(&mut self, call: Call) -> Image {
+        let image = Lease::new(self.sandbox).image_to_time(call.program, call.timeout);
+        self.is_fresh |= matches!(image, Image::Restore(_));
+        image
+    }
+
     /// Each seed in a fresh instance.
     fn score_from_nothing(&mut self, call: Call, seeds: &[u32], clock: Clock) -> Scoring {
         let task =
@@ -199,13 +211,29 @@ impl<'a> Lease<'a> {
     }
 
     fn backtrace(&mut self, program: &Program, timeout: Duration, task: Task) -> Option<String> {
-        let code = self.loadable(program, true).ok()?;
+        let code = self.loadable(program, task.variant().or(Some(Variant::Metered))).ok()?;
         let timeout = timeout.min(if code.bundle.is_some() { INTERPRETER_RERUN } else { BACKTRACE_RERUN });
         let reply = self.send(None, &Request { code, timeout, task, traces: true }, &mut |_| ());
         match reply.and_then(|reply| expect_reply!(reply, Scored)) {
             Ok(mut scoring) => Some(scoring.results.failures.pop()?.backtrace),
             Err(failure) => Some(failure.backtrace),
         }
+    }
+
+    fn ask_for_counts(&mut self, call: Call, counting: Counting) -> Result<(Counts, BTreeSet<Probe>), Failure> {
+        let task = |image| Task::Count { entry: call.entry.clone(), counting, image };
+        let image = self.starting_image(call);
+        let reply = self.ask(None, call.program, call.timeout, task(image));
+        let (counts, probes) = reply.and_then(|reply| expect_reply!(reply, Counted)).map_err(|mut failure| {
+            self.explain(&mut failure, call.program, call.timeout, task(Image::Neither));
+            failure
+        })?;
+        let guest = self.sandbox.guest(call.program.hash);
+        let make = guest.code.make();
+        Ok((
+            Counts { compiler: make.compiler.clone(), heap: counts.heap.filter(|_| make.has_allocator), ..counts },
+            probes,
+        ))
     }
 
     fn ask_for_declarations(
@@ -221,7 +249,13 @@ impl<'a> Lease<'a> {
 
 impl Worker for Lease<'_> {
     fn declare(&mut self, program: &Program, timeout: Duration) -> Result<Vec<Declaration>, Failure> {
-        let mut declared = self.sandbox.declarations(program, timeout, || self.ask_for_declarations(program, timeout));
+        // Only an interpreter, which has to import a file, is slow to tell what it defines.
+        let mut declared = match self.sandbox.guest(program.hash).bundle {
+            Some(_) => {
+                self.sandbox.remembered(program, ("declare", timeout), || self.ask_for_declarations(program, timeout))
+            }
+            None => self.ask_for_declarations(program, timeout).map(|(declarations, _)| declarations),
+        };
         if let Err(failure) = &mut declared {
             self.explain(failure, program, timeout, Task::Declare);
         }
@@ -255,19 +289,14 @@ impl Worker for Lease<'_> {
         scoring
     }
 
-    fn count(&mut self, call: Call) -> Result<Counts, Failure> {
-        let task = Task::Count { entry: call.entry.clone() };
-        let reply = self.ask(None, call.program, call.timeout, task.clone());
-        let usage = reply.and_then(|reply| expect_reply!(reply, Counted)).map_err(|mut failure| {
-            self.explain(&mut failure, call.program, call.timeout, task);
-            failure
-        })?;
-        let compiler = self.sandbox.guest(call.program.hash).code.compiler();
-        Ok(Counts { fuel: usage.fuel, peak_memory: usage.peak_memory, fuel_model: FUEL_MODEL.to_owned(), compiler })
+    fn count(&mut self, call: Call, counting: Counting) -> Result<Counts, Failure> {
+        let question = ("count", call.entry, counting, call.timeout);
+        self.sandbox.remembered(call.program, question, || self.ask_for_counts(call, counting))
     }
 
     fn time(&mut self, call: Call, instance: KeptInstance, pace: Pace) -> Result<Batch, Failure> {
-        let task = Task::Time { entry: call.entry.clone(), instance, pace };
+        let image = if instance.is_fresh { self.starting_image(call) } else { Image::Neither };
+        let task = Task::Time { entry: call.entry.clone(), instance, pace, image };
         expect_reply!(self.ask(None, call.program, call.timeout, task)?, Timed)
     }
 

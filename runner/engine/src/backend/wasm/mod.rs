@@ -6,7 +6,9 @@
 mod clock_check;
 pub mod component;
 mod engine;
+pub mod fuel;
 mod guest;
+mod instrument;
 mod lease;
 pub mod memory_access;
 mod process;
@@ -23,7 +25,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use blake3::Hash;
-use pybench_core::model::{BackendKind, Declaration, Entry, Failure, fingerprint};
+use pybench_core::model::{BackendKind, Entry, Failure, fingerprint};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 
 use self::engine::Variant;
@@ -138,23 +142,22 @@ impl Sandbox {
         self.inputs.get_or_init(|| Inputs::watch(&self.grants.mounts, self.own_files.clone()))
     }
 
-    /// An interpreter has to import a file to tell what it defines, so that is cached.
-    fn declarations(
+    /// The answer to a `question` about a program, which is the same for as long as the program and its inputs are.
+    fn remembered<T: Serialize + DeserializeOwned>(
         &self,
         program: &Program,
-        timeout: Duration,
-        ask: impl FnOnce() -> Result<(Vec<Declaration>, BTreeSet<Probe>), Failure>,
-    ) -> Result<Vec<Declaration>, Failure> {
-        let is_cached = self.reuses_results && self.guest(program.hash).bundle.is_some();
-        let identity = is_cached.then(|| self.identity().ok()).flatten();
-        let key = identity.map(|identity| fingerprint(&(identity, program.hash, timeout, self.inputs().stamp())));
-        let known = key.and_then(|key| self.cache.get_value::<(Vec<Declaration>, BTreeSet<Probe>)>(key));
+        question: impl Serialize,
+        ask: impl FnOnce() -> Result<(T, BTreeSet<Probe>), Failure>,
+    ) -> Result<T, Failure> {
+        let identity = self.reuses_results.then(|| self.identity().ok()).flatten();
+        let key = identity.map(|identity| fingerprint(&(identity, program.hash, question, self.inputs().stamp())));
+        let known = key.and_then(|key| self.cache.get_value::<(T, BTreeSet<Probe>)>(key));
         match known.filter(|(_, probes)| probes.iter().all(|probe| probe.withheld(&program.project).is_none())) {
-            Some((declarations, _)) => Ok(declarations),
+            Some((answer, _)) => Ok(answer),
             None => {
-                let declared = ask()?;
-                key.filter(|_| self.inputs().change().is_none()).inspect(|&key| self.cache.put_value(key, &declared));
-                Ok(declared.0)
+                let answer = ask()?;
+                key.filter(|_| self.inputs().change().is_none()).inspect(|&key| self.cache.put_value(key, &answer));
+                Ok(answer.0)
             }
         }
     }
@@ -168,7 +171,7 @@ impl Sandbox {
     }
 
     fn compiler(&self, variant: Variant) -> &Engine {
-        self.compilers[variant as usize].get_or_init(|| engine::on_demand(variant))
+        self.compilers[variant.engine() as usize].get_or_init(|| engine::on_demand(variant.engine()))
     }
 
     /// Covers the engine's version and settings, and the processor's features.
@@ -180,7 +183,8 @@ impl Sandbox {
 
     /// The path of the compiled code, compiling it if need be.
     fn compile(&self, code: &Code, variant: Variant) -> Result<PathBuf> {
-        let key = fingerprint(&(code.contents.hash, self.engine_hash(variant)));
+        let edits = (variant != variant.engine()).then_some((variant, instrument::SOURCES));
+        let key = fingerprint(&(code.contents.hash, self.engine_hash(variant), edits));
         let shared = self.artifacts.lock().unwrap().entry(key).or_default().clone();
         let mut artifact = shared.lock().unwrap();
         // Another process may have trimmed the cache since.
@@ -196,7 +200,7 @@ impl Sandbox {
                 self.cache.put(
                     Shelf::Compiled,
                     key,
-                    &engine::compile(self.compiler(variant), &code.contents.read()?)?,
+                    &engine::compile(self.compiler(variant), &variant.edited(&code.contents.read()?)?)?,
                 )?
             }
         };
@@ -228,6 +232,10 @@ impl Backend for Sandbox {
 
     fn worker(&self) -> Box<dyn Worker + '_> {
         Box::new(Lease::new(self))
+    }
+
+    fn fresh_worker(&self) -> Box<dyn Worker + '_> {
+        Box::new(Lease::fresh(self))
     }
 
     fn pack(&self, program: &Program) -> Result<Vec<u8>> {

@@ -11,11 +11,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wasmtime::component::{ComponentType, Lift};
 
-use pybench_core::model::{Declaration, Entry, Failure, Rows, Slot};
+use pybench_core::model::{Counts, Declaration, Entry, Failure, Rows, Slot};
 use pybench_core::settings::ClockSetting;
 
 use super::engine::Variant;
-use crate::backend::{Batch, KeptInstance, Pace, Probe, Replayed, Replaying, Scoring};
+use crate::backend::{Batch, Counting, KeptInstance, Pace, Probe, Replayed, Replaying, Scoring};
 use crate::files::any_path;
 
 #[derive(Serialize, Deserialize)]
@@ -107,13 +107,6 @@ impl Manifest {
     }
 }
 
-/// What one iteration used.
-#[derive(Serialize, Deserialize)]
-pub struct Usage {
-    pub fuel: u64,
-    pub peak_memory: u64,
-}
-
 /// A guest as files.
 #[derive(Serialize, Deserialize)]
 pub struct Loadable {
@@ -159,11 +152,14 @@ pub enum Task {
     },
     Count {
         entry: Entry,
+        counting: Counting,
+        image: Image,
     },
     Time {
         entry: Entry,
         instance: KeptInstance,
         pace: Pace,
+        image: Image,
     },
     Replay {
         entry: Entry,
@@ -177,12 +173,15 @@ pub enum Task {
 }
 
 impl Task {
-    pub fn is_metered(&self) -> bool {
-        match self {
+    /// `None` where the code can run at full speed.
+    pub fn variant(&self) -> Option<Variant> {
+        let is_metered = match self {
+            Self::Count { .. } => return Some(Variant::Counted),
             Self::Score { clock, .. } | Self::SetUp { clock, .. } | Self::Seed { clock, .. } => *clock == Clock::Work,
             Self::Replay { how, .. } => how.profiles || how.clock == ClockSetting::Work,
-            task => matches!(task, Self::Count { .. }),
-        }
+            _ => false,
+        };
+        is_metered.then_some(Variant::Metered)
     }
 }
 
@@ -196,7 +195,7 @@ pub enum Reply {
     SetUp(SetUpReport),
     Seeded((SeedRun, BTreeSet<Probe>)),
     Scored(Scoring),
-    Counted(Usage),
+    Counted((Counts, BTreeSet<Probe>)),
     Timed(Batch),
     Replayed(Replayed),
     CompiledSource(CompiledSource),

@@ -4,6 +4,7 @@
 //! for an input is itself a copy of its file's. What importing installed packages leaves in memory is cached.
 
 use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
@@ -58,6 +59,8 @@ pub struct SetUps {
     /// The last used comes first.
     templates: VecDeque<Held>,
     without_template: HashMap<Subject, Held>,
+    /// Those whose checksums have been verified, by their keys.
+    images: HashMap<Hash, PathBuf>,
 }
 
 impl Held {
@@ -128,6 +131,22 @@ impl Lease<'_> {
         held.0.get_or_init(|| self.do_set_up(program, &subject, timeout));
         self.sandbox.set_ups.lock().unwrap().keep(subject, &held);
         Some(held)
+    }
+
+    /// What a timed instance starts from. A set-up saves it, if that has not happened yet.
+    pub fn image_to_time(&mut self, program: &Program, timeout: Duration) -> Image {
+        let sandbox = self.sandbox;
+        let Some(key) = sandbox.image_key(&Subject { program: program.hash, input_of: None, clock: Clock::Usual })
+        else {
+            return Image::Neither;
+        };
+        let known = sandbox.set_ups.lock().unwrap().images.get(&key).filter(|path| path.exists()).cloned();
+        let path = known.or_else(|| sandbox.cache.verified_path(Shelf::Built, key)).or_else(|| {
+            self.set_up(program, None, Clock::Usual, timeout);
+            sandbox.cache.verified_path(Shelf::Built, key)
+        });
+        sandbox.set_ups.lock().unwrap().images.extend(path.clone().map(|path| (key, path)));
+        path.map_or(Image::Neither, |path| Image::Restore(path.into()))
     }
 
     /// The same on a fast clock, if it has read the clock at all.

@@ -266,7 +266,7 @@ impl PlannedFile {
                 settings.metrics.0 = metrics;
                 plan.scored.push(ScoredTrial { reserve, ..ScoredTrial::on(id, settings, seeds) });
             }
-            (None, Settings::Timed(settings)) => plan.timed.push(TimedTrial { id, settings }),
+            (None, Settings::Timed(settings)) => plan.timed.push(TimedTrial { id, settings, alpha_share: 1.0 }),
         }
         Ok(())
     }
@@ -280,7 +280,7 @@ impl From<&Outline> for OutlineFile {
             let unseeded = PlannedFile::new(id, Settings::Scored(settings.clone()), None);
             planned.push(PlannedFile { seeds: seeds.clone(), reserve: reserve.clone(), ..unseeded });
         }
-        for TimedTrial { id, settings } in &plan.timed {
+        for TimedTrial { id, settings, .. } in &plan.timed {
             planned.push(PlannedFile::new(id, Settings::Timed(settings.clone()), None));
         }
         for Held { id, kind, hold } in &plan.held {

@@ -37,17 +37,16 @@ pub struct Stored<'a> {
 /// Hashes what the planned benchmarks will be judged against. Released parts hold this hash, so the
 /// values that go into it, and their order, are part of the format.
 fn baselines_hash(planned: &[PlannedFile], stored: Stored) -> String {
-    let hash =
-        |PlannedFile { spec, .. }: &PlannedFile| match spec.kind {
-            Kind::Scored => fingerprint(&stored.inventory.records.get(&spec.name).map(|record| {
-                let slots: Vec<_> = record.scores.slots.iter().map(|slot| (slot.step, &slot.metric)).collect();
-                let Scores { seeds, values, .. } = Arc::unwrap_or_clone(record.all_scores());
-                (seeds, slots, values)
-            })),
-            Kind::Timed => fingerprint(&stored.goldens.counts(&spec.name).ok().map(|counts| {
-                counts.map(|counts| (counts.fuel, counts.peak_memory, counts.fuel_model, counts.compiler))
-            })),
-        };
+    let hash = |PlannedFile { spec, .. }: &PlannedFile| match spec.kind {
+        Kind::Scored => fingerprint(&stored.inventory.records.get(&spec.name).map(|record| {
+            let slots: Vec<_> = record.scores.slots.iter().map(|slot| (slot.step, &slot.metric)).collect();
+            let Scores { seeds, values, .. } = Arc::unwrap_or_clone(record.all_scores());
+            (seeds, slots, values)
+        })),
+        Kind::Timed => fingerprint(&stored.goldens.counts(&spec.name).ok().map(|counts| {
+            counts.map(|counts| (counts.fuel, counts.linear_memory, counts.fuel_model, counts.compiler))
+        })),
+    };
     fingerprint(&planned.iter().map(hash).collect::<Vec<_>>()).to_string()
 }
 

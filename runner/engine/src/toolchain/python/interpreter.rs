@@ -17,6 +17,7 @@ use pybench_core::model::fingerprint;
 
 const COMPONENTIZE: Package = Package::Python { name: "componentize-py", version: "0.25.1" };
 const ENVIRONMENT: &str = embedded!("python/environment.wat");
+const IDENTITY: &str = embedded!("python/identity.wat");
 const SOURCES: [(&str, &str); 15] = [
     ("first/pybench_compiler.py", embedded!("python/pybench_compiler.py")),
     ("first/pybench_entropy.py", embedded!("python/pybench_entropy.py")),
@@ -60,7 +61,7 @@ impl Builder {
         recipe: Option<Hash>,
         make: impl FnOnce() -> Result<Additions>,
     ) -> Result<Contents> {
-        self.cache.archive_one(fingerprint(&(COMPONENTIZE.id(), SOURCES, ENVIRONMENT, recipe)), || {
+        self.cache.archive_one(fingerprint(&(COMPONENTIZE.id(), SOURCES, ENVIRONMENT, IDENTITY, recipe)), || {
             let (Additions { sources, extensions }, package) = (make()?, self.provide(&COMPONENTIZE)?);
             let (work, environment) = (self.workspace(SOURCES)?, wat::parse_str(ENVIRONMENT)?);
             files::write_tree(&work.join("first"), sources.iter().map(|(path, bytes)| (&**path, &bytes[..])))?;
@@ -75,7 +76,7 @@ impl Builder {
             files::write_tree(&work.join("second"), second)?;
             // The libraries of one folder would be linked in the order of its listing, which file systems choose.
             let mut folders = vec!["second".to_owned()];
-            for (name, bytes) in extensions {
+            for (name, bytes) in extensions.into_iter().chain([("identity".to_owned(), wat::parse_str(IDENTITY)?)]) {
                 files::write_tree(&work.join(&name), [("module.abi3.so", &bytes[..])])?;
                 folders.push(name);
             }

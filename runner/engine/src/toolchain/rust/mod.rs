@@ -1,5 +1,6 @@
 //! Cargo packages: a `cdylib`, or the files in `benches/`.
 
+mod flags;
 mod freshness;
 mod targets;
 
@@ -7,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use cargo_metadata::{Artifact, Message, Metadata, Package};
+use cargo_metadata::{Artifact, Message, Metadata};
 use itertools::Itertools;
 
+use self::flags::rustflags;
 use self::freshness::Freshness;
 use self::targets::Selected;
 use super::lookalike::{benchmark_words, text_of};
@@ -95,6 +97,8 @@ impl Builder {
         build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(folder, &metadata, package)?);
         // How code is split into units decides what is inlined. Split, an unrelated edit moves fuel by over 1%.
         build.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1").env("CARGO_INCREMENTAL", "0");
+        // The allocator and the functions that burn fuel are known by their names.
+        build.env("CARGO_PROFILE_RELEASE_STRIP", "false");
         // Revisions share one build folder, so that the macros' dependencies are compiled once.
         let shared = self.cache.shelf(Shelf::Toolchains).join("cargo-revisions");
         let lock = self.checkout.as_ref().and_then(|_| files::lock_folder(&shared).ok());
@@ -109,6 +113,7 @@ impl Builder {
                 self.observer.note(&format!("adding the Rust target {TARGET} with rustup"));
                 let added = self.run(Command::new("rustup").current_dir(folder).args(["target", "add", TARGET]));
                 added.with_context(|| format!("Rust lacks its WebAssembly target; run: rustup target add {TARGET}"))?;
+                build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(folder, &metadata, package)?);
                 self.run(&mut build)?
             }
             messages => messages?,
@@ -144,43 +149,4 @@ impl Builder {
         };
         targets.into_iter().map(guest).collect()
     }
-}
-
-/// SIMD for speed, and remapped paths, so that the same source burns the same fuel anywhere.
-fn rustflags(folder: &Path, metadata: &Metadata, package: &Package) -> Result<String> {
-    let config = cargo_config2::Config::load_with_cwd(folder)?;
-    let path_dependencies =
-        package.dependencies.iter().filter_map(|dependency| Some((dependency.path.as_ref()?, &dependency.name)));
-    // The last match wins, so the wider folders come first.
-    let places = path_dependencies
-        .map(|(path, name)| (PathBuf::from(path), format!("/crates/{name}")))
-        .filter(|(path, _)| !path.starts_with(&metadata.workspace_root))
-        .chain(standard_library_sources(&config, folder)?)
-        .chain(config.cargo_home().map(|home| (home.to_owned(), "/cargo".to_owned())))
-        .chain([
-            (metadata.workspace_root.clone().into(), ".".to_owned()),
-            (metadata.target_directory.clone().into(), "/target".to_owned()),
-        ])
-        .sorted_by_key(|(path, _)| path.as_os_str().len());
-    let remaps = places.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
-    // Whichever way flags are passed hides the user's own, so those are read and passed along.
-    let own = config.rustflags(TARGET)?.unwrap_or_default().flags;
-    // A `target-cpu=native` that was meant for the host would turn off WebAssembly's default features.
-    let features = ["-Ctarget-cpu=generic", "-Ctarget-feature=+simd128"].map(str::to_owned);
-    Ok(own.into_iter().chain(features).chain(remaps).join("\x1f"))
-}
-
-/// With the `rust-src` component, rustc writes the sources' real path where it would write a fixed one.
-fn standard_library_sources(config: &cargo_config2::Config, folder: &Path) -> Result<Option<(PathBuf, String)>> {
-    let ask = |question: &str| {
-        Ok::<_, anyhow::Error>(String::from_utf8(
-            Command::from(config.rustc()).arg(question).current_dir(folder).output()?.stdout,
-        )?)
-    };
-    let sources = Path::new(ask("--print=sysroot")?.trim()).join("lib/rustlib/src/rust");
-    if !sources.is_dir() {
-        return Ok(None);
-    }
-    let commit = ask("-vV")?.lines().find_map(|line| line.strip_prefix("commit-hash: ").map(str::to_owned));
-    Ok(commit.map(|commit| (sources, format!("/rustc/{commit}"))))
 }

@@ -10,6 +10,8 @@ use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 
 use super::instance::Host;
 use super::linker::WASI_VERSION;
+use super::meter;
+use crate::backend::wasm::fuel::FUEL_A_NANOSECOND;
 use crate::backend::wasm::protocol::Clock;
 
 /// 2020-01-01T00:00:00Z.
@@ -22,8 +24,6 @@ const FAST_STEP: Duration = Duration::from_micros(1_000_003);
 const FAST_SPAN: Duration = Duration::from_secs(24 * 60 * 60);
 /// About what a read costs outside the sandbox.
 const WORK_STEP: Duration = Duration::from_nanos(25);
-/// About the pace of a real core.
-const FUEL_A_NANOSECOND: u64 = 4;
 /// A guest that times out after this many reads is probably waiting for a deadline.
 const MANY_READS: u64 = 1000;
 
@@ -52,6 +52,8 @@ impl Reading {
 #[derive(Default)]
 pub struct VirtualClock {
     pub reading: Reading,
+    /// In nanoseconds.
+    pub slept: u64,
     step: u64,
     follows_fuel: bool,
 }
@@ -83,11 +85,11 @@ type Store<'a> = StoreContextMut<'a, Host>;
 
 /// The nanoseconds that the work so far stands for.
 fn worked(store: &Store) -> u64 {
-    let fuel_left = store.data().clock.follows_fuel.then(|| store.get_fuel().ok()).flatten();
-    fuel_left.map_or(0, |left| (u64::MAX - left) / FUEL_A_NANOSECOND)
+    if store.data().clock.follows_fuel { meter::of_instructions(store) / FUEL_A_NANOSECOND } else { 0 }
 }
 
 fn read(mut store: Store) -> u64 {
+    meter::charge_call();
     let (worked, clock) = (worked(&store), &mut store.data_mut().clock);
     clock.reading.reads += 1;
     if !clock.follows_fuel {
@@ -105,7 +107,10 @@ impl Pollable for Elapsed {
 }
 
 fn sleep_until(host: &mut Host, nanoseconds: u64) -> Result<(Resource<DynPollable>,)> {
-    host.clock.reading.nanoseconds = host.clock.reading.nanoseconds.max(nanoseconds);
+    meter::charge_call();
+    let length = nanoseconds.saturating_sub(host.clock.reading.nanoseconds);
+    host.clock.reading.nanoseconds += length;
+    host.clock.slept = host.clock.slept.wrapping_add(length);
     let elapsed = host.table.push(Elapsed)?;
     Ok((subscribe(&mut host.table, elapsed)?,))
 }

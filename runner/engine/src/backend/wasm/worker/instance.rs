@@ -14,12 +14,14 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use super::clock::VirtualClock;
 use super::failure::GuestStack;
 use super::filesystem::Tree;
+use super::heap::HeapWatch;
 use super::memory::MemoryBudget;
 use super::output::{self, Sink};
 use super::profiler::{self, Profiler};
 use super::region::Region;
 use super::set_up::Stage;
-use super::watchdog;
+use super::{meter, watchdog};
+use crate::backend::wasm::instrument::Signal;
 use crate::backend::wasm::protocol::{Clock, Manifest};
 use crate::config::Grants;
 
@@ -33,14 +35,26 @@ pub struct Host {
     pub tree: Tree,
     pub budget: MemoryBudget,
     pub region: Region,
+    pub heap: HeapWatch,
     pub is_metered: bool,
+    /// What the signals so far have burnt.
+    pub signal_fuel: u64,
     pub profiler: Option<Box<Profiler>>,
     /// The stack that a traced interpreter last reported, outermost first.
     pub traced: Option<Vec<String>>,
 }
 
+impl Host {
+    pub fn hear(&mut self, signal: Signal, value: u32) {
+        self.signal_fuel += signal.fuel();
+        self.heap.hear(signal, value, self.region.is_open());
+    }
+}
+
 impl WasiView for Host {
+    /// Each of WASI's functions starts here.
     fn ctx(&mut self) -> WasiCtxView<'_> {
+        meter::charge_call();
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
 }
@@ -112,12 +126,14 @@ impl Surroundings<'_> {
             tree: Tree::new(self.bundle, &self.grants.mounts, self.project),
             budget: MemoryBudget::new(self.grants.instance_memory()),
             region: Region::default(),
+            heap: HeapWatch::default(),
             is_metered,
+            signal_fuel: 0,
             profiler: None,
             traced: None,
         };
         let mut store = Store::new(component.engine(), host);
-        store.limiter(|host| &mut host.budget);
+        store.limiter(|host| host);
         store.set_hostcall_fuel(RESULT_BYTES);
         if is_metered {
             store.set_fuel(u64::MAX)?;

@@ -52,7 +52,8 @@ impl Loader {
             return Ok(loaded.clone());
         }
         let mut load = |pooled| {
-            let linker = self.linker(code.variant, pooled).ok_or_else(|| format_err!("no address space for a pool"))?;
+            let linker =
+                self.linker(code.variant.engine(), pooled).ok_or_else(|| format_err!("no address space for a pool"))?;
             // SAFETY: the artifact comes from the user's own cache, where pybench compiled it and has just
             // verified its checksum. Cache entries are replaced by renaming, never changed in place.
             let component = unsafe {

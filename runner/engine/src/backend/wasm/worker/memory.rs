@@ -3,6 +3,8 @@ use pybench_core::model::Fault;
 use wasmtime::{Error, ResourceLimiter, Result};
 
 use super::failure::Refusal;
+use super::instance::Host;
+use crate::backend::wasm::instrument::Signal;
 
 fn out_of_memory<T>(cause: String) -> Result<T> {
     Err(Error::new(Refusal(Fault::OutOfMemory, format!("out of memory{cause}"))))
@@ -33,16 +35,22 @@ impl MemoryBudget {
     }
 }
 
-impl ResourceLimiter for MemoryBudget {
+impl ResourceLimiter for Host {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
-        self.memory_bytes = self.memory_bytes.saturating_add((desired - current) as u64);
-        self.check()
+        let added = (desired - current) as u64;
+        self.heap.hear_growth(added, self.region.is_open());
+        self.budget.memory_bytes = self.budget.memory_bytes.saturating_add(added);
+        self.budget.check()
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
+        if let Some((signal, value)) = Signal::read(desired) {
+            self.hear(signal, value);
+            return Ok(false);
+        }
         let added = ((desired - current) as u64).saturating_mul(size_of::<usize>() as u64);
-        self.table_bytes = self.table_bytes.saturating_add(added);
-        self.check()
+        self.budget.table_bytes = self.budget.table_bytes.saturating_add(added);
+        self.budget.check()
     }
 
     fn memory_grow_failed(&mut self, error: Error) -> Result<()> {

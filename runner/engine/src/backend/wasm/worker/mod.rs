@@ -1,12 +1,15 @@
 //! A worker process: takes requests on standard input and runs guests, one at a time.
 
 mod clock;
+mod counting;
 mod exports;
 mod failure;
 mod filesystem;
+mod heap;
 mod instance;
 mod linker;
 mod memory;
+mod meter;
 mod output;
 mod profiler;
 mod region;

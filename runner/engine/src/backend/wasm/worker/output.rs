@@ -52,6 +52,7 @@ impl Pollable for Sink {
 
 impl OutputStream for Sink {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        super::meter::charge_bytes(bytes.len());
         if self.live {
             _ = reply(&Reply::Output(bytes.to_vec()));
             return Ok(());

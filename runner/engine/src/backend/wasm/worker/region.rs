@@ -7,17 +7,22 @@ use wasmtime::component::Linker;
 use wasmtime::{Result, StoreContextMut, bail, ensure};
 
 use super::instance::Host;
+use super::meter;
 
 #[derive(Clone, Copy, Default)]
 pub struct Spent {
     pub time: Duration,
     pub fuel: u64,
+    /// In nanoseconds.
+    pub slept: u64,
+    /// What earlier calls still held on the heap when the region first began.
+    pub held_before: u64,
 }
 
 #[derive(Default)]
 pub struct Region {
-    /// The time and the fuel left when it began.
-    open: Option<(Duration, u64)>,
+    /// The readings when it began.
+    open: Option<Spent>,
     spent: Option<Spent>,
 }
 
@@ -36,26 +41,23 @@ impl Region {
     }
 }
 
-fn fuel_left(store: &StoreContextMut<Host>) -> u64 {
-    if store.data().is_metered { store.get_fuel().unwrap_or(0) } else { 0 }
-}
-
 pub fn start(mut store: StoreContextMut<Host>) -> Result<()> {
-    ensure!(!store.data().region.is_open(), "it started its measured region twice without stopping it");
-    let fuel = fuel_left(&store);
-    store.data_mut().region.open = Some((ThreadTime::now().as_duration(), fuel));
+    let (fuel, host) = (meter::reading(&store), store.data_mut());
+    ensure!(!host.region.is_open(), "it started its measured region twice without stopping it");
+    let (slept, held_before) = (host.clock.slept, host.heap.tally.held);
+    host.region.open = Some(Spent { time: ThreadTime::now().as_duration(), fuel, slept, held_before });
     Ok(())
 }
 
 pub fn stop(mut store: StoreContextMut<Host>) -> Result<()> {
-    let (now, fuel) = (ThreadTime::now().as_duration(), fuel_left(&store));
-    let region = &mut store.data_mut().region;
-    let Some((started, fuel_before)) = region.open.take() else {
+    let (now, fuel, host) = (ThreadTime::now().as_duration(), meter::reading(&store), store.data_mut());
+    let Some(before) = host.region.open.take() else {
         bail!("it stopped its measured region, which it never started");
     };
-    let spent = region.spent.get_or_insert_default();
-    spent.time += now - started;
-    spent.fuel += fuel_before - fuel;
+    let spent = host.region.spent.get_or_insert(Spent { held_before: before.held_before, ..Spent::default() });
+    spent.time += now - before.time;
+    spent.fuel += fuel.saturating_sub(before.fuel);
+    spent.slept = spent.slept.saturating_add(host.clock.slept.wrapping_sub(before.slept));
     Ok(())
 }
 

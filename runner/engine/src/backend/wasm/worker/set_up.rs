@@ -37,11 +37,7 @@ impl Instance {
         let mut progress = Progress::default();
         self.store.data_mut().clock.set_pace(surroundings.clock);
         if self.stage == Stage::Fresh {
-            if let Ok(begin) = self.exports.get_typed_func::<(), ()>(&mut self.store, "begin") {
-                begin.call(&mut self.store, ())?;
-                self.reseed(surroundings);
-            }
-            progress.image = self.import_packages(image, surroundings)?;
+            progress.image = self.begin(image, surroundings)?;
             progress.draw =
                 self.step("load", (), surroundings)?.map(|what| format!("importing its file draws from {what}"));
             self.stage = Stage::Loaded;
@@ -55,6 +51,15 @@ impl Instance {
             self.stage = Stage::HasInput;
         }
         Ok(progress)
+    }
+
+    /// The steps that come before the benchmark's own file. Returns the image, if one was to be saved and can be.
+    pub fn begin(&mut self, image: &Image, surroundings: &Surroundings) -> Result<Option<Vec<u8>>> {
+        if let Ok(begin) = self.exports.get_typed_func::<(), ()>(&mut self.store, "begin") {
+            begin.call(&mut self.store, ())?;
+            self.reseed(surroundings);
+        }
+        self.import_packages(image, surroundings)
     }
 
     /// Returns what it has drawn from.

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use pybench_core::model::{Entry, Failure, Fault, OrFault, SeedResults};
+use pybench_core::model::{Counts, Entry, Failure, Fault, OrFault, SeedResults};
 use wasmtime::Result;
 use wasmtime::component::InstancePre;
 
+use super::counting::count;
 use super::exports::{self, Target};
 use super::failure::explain;
 use super::instance::{Host, Instance, Surroundings};
@@ -17,12 +18,10 @@ use super::profiler::Profiler;
 use super::watchdog::{self, PROFILE_TICK, Watch};
 use crate::backend::wasm::clock_check;
 use crate::backend::wasm::engine::Variant;
-use crate::backend::wasm::protocol::{Clock, Image, Reply, Request, SeedRun, SetUpReport, Task, Usage};
-use crate::backend::{Batch, Pace, Probe, Replayed, Replaying, Scoring, reference_loop};
+use crate::backend::wasm::protocol::{Clock, Image, Reply, Request, SeedRun, SetUpReport, Task};
+use crate::backend::{Batch, Counting, Pace, Probe, Replayed, Replaying, Scoring, reference_loop};
 use crate::config::Grants;
 
-/// Fixed, so that fuel never depends on the clock.
-const FUEL_ITERATIONS: u64 = 4;
 /// A profiled batch spans this many samples, so that few of them fall between batches.
 const TICKS_A_BATCH: u32 = 10;
 /// Reached only by a benchmark that does nothing.
@@ -85,16 +84,16 @@ impl Server {
                 let run = execution.run_seed(&execution.target(&entry)?, seed)?;
                 Ok(Reply::Seeded((run, execution.probes)))
             }
-            Task::Count { entry } => {
+            Task::Count { entry, counting, image } => {
                 let target = execution.target(&entry)?;
-                execution.watched(None, |execution| execution.count(&target)).map(Reply::Counted)
+                execution.watched(None, |execution| execution.count(&target, counting, &image)).map(Reply::Counted)
             }
-            Task::Time { entry, instance, pace } => {
+            Task::Time { entry, instance, pace, image } => {
                 let (target, kept) = (execution.target(&entry)?, &mut self.kept[instance.index]);
                 if instance.is_fresh {
                     *kept = None;
                 }
-                execution.watched(None, |execution| execution.time_kept(kept, &target, pace)).map(Reply::Timed)
+                execution.watched(None, |execution| execution.time_kept(kept, &target, pace, &image)).map(Reply::Timed)
             }
             Task::Replay { entry, how, shares_set_up } => {
                 execution.surroundings.clock = how.clock.into();
@@ -207,22 +206,19 @@ impl Execution<'_> {
         Ok(SeedRun { rows, clock_reads })
     }
 
-    fn count(&self, target: &Target) -> Result<Usage> {
+    fn instantiate_to_time(&self, image: &Image) -> Result<Instance> {
         let mut instance = self.instantiate()?;
-        // The first call pays for lazy initialisation, and an empty one shows the SDK's own cost.
-        instance.run(target, 1)?;
-        let overhead = instance.run(target, 0)?.fuel;
-        let mut fuel = 0;
-        for _ in 0..FUEL_ITERATIONS {
-            fuel += instance.run(target, 1)?.fuel;
-        }
-        let peak_memory = instance.store.data().budget.memory_bytes;
-        Ok(Usage { fuel: (fuel / FUEL_ITERATIONS).saturating_sub(overhead), peak_memory })
+        instance.begin(image, &self.surroundings).map(|_| instance)
+    }
+
+    fn count(&self, target: &Target, counting: Counting, image: &Image) -> Result<(Counts, BTreeSet<Probe>)> {
+        let mut instance = self.instantiate_to_time(image)?;
+        Ok((count(&mut instance, target, counting)?, std::mem::take(&mut instance.store.data_mut().tree.probes)))
     }
 
     /// An instance that failed is not kept.
-    fn time_kept(&self, kept: &mut Option<Instance>, target: &Target, pace: Pace) -> Result<Batch> {
-        let mut instance = kept.take().map_or_else(|| self.instantiate(), Ok)?;
+    fn time_kept(&self, kept: &mut Option<Instance>, target: &Target, pace: Pace, image: &Image) -> Result<Batch> {
+        let mut instance = kept.take().map_or_else(|| self.instantiate_to_time(image), Ok)?;
         let batch = time(&mut instance, target, pace)?;
         *kept = Some(instance);
         Ok(batch)

@@ -55,6 +55,11 @@ pub fn start(watch: Watch) -> Guard {
     Guard
 }
 
+/// Gives the work that is being watched its whole timeout again.
+pub fn restart() {
+    CURRENT.lock().unwrap().iter_mut().for_each(|running| running.spent = Duration::ZERO);
+}
+
 /// The watchdog holds no lock while `work` runs.
 pub fn while_at_rest<T>(work: impl FnOnce() -> T) -> T {
     // A thread that is starting holds one of the standard library's.

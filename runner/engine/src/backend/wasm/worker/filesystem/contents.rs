@@ -8,6 +8,7 @@ use pybench_core::model::{Fault, limits};
 use wasmtime_wasi::p2::{FsError, FsResult};
 
 use super::super::failure::Refusal;
+use crate::backend::wasm::worker::meter;
 use crate::platform::FileExt;
 
 /// The most that one read returns. WASI lets it return less than was asked for.
@@ -105,11 +106,13 @@ impl Contents {
             }
             Self::Nothing => {}
         }
+        meter::charge_bytes(bytes.len());
         Ok(bytes)
     }
 
     /// With no offset, at the end.
     pub fn write(&self, offset: Option<u64>, bytes: &[u8]) -> FsResult<()> {
+        meter::charge_bytes(bytes.len());
         let Self::InMemory(buffer) = self else { return Ok(()) };
         let mut buffer = buffer.lock().unwrap();
         let length = buffer.bytes.len() as u64;

@@ -29,6 +29,7 @@ impl HasData for View<'static> {
 }
 
 fn view(host: &mut Host) -> View<'_> {
+    super::meter::charge_call();
     View { tree: &mut host.tree, table: &mut host.table }
 }
 

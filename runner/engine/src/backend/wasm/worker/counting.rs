@@ -1,0 +1,109 @@
+//! Counts what one call of a timed benchmark uses, as an average over as many calls as a budget of fuel allows.
+
+use pybench_core::model::{Counts, Heap};
+use wasmtime::{AsContextMut, Result};
+
+use super::exports::Target;
+use super::instance::Instance;
+use super::{meter, watchdog};
+use crate::backend::Counting;
+use crate::backend::wasm::fuel::{FUEL_A_NANOSECOND, FUEL_MODEL};
+
+/// About 40 ms. The calls double for as long as they fit, so that work which comes at a power of two is spread evenly.
+const BUDGET: u64 = 2 << 30;
+const MOST_CALLS: u32 = 1 << 14;
+/// These are made one at a time, since a batch holds all its results at once, which would pass for the peak.
+const FEWEST_CALLS: u32 = 4;
+/// Code that has burnt this many budgets before its golden's number of calls has plainly changed.
+const MOST_BUDGETS: u64 = 16;
+/// A batch stops growing once its inputs and results have taken this much memory.
+const BATCH_BYTES: u64 = 16 << 20;
+
+/// What one batch used inside the measured region.
+#[derive(Default)]
+struct Used {
+    fuel: u64,
+    slept: u64,
+    peak: u64,
+    /// Outside the region too.
+    all_fuel: u64,
+}
+
+struct Counter<'a> {
+    instance: &'a mut Instance,
+    target: &'a Target<'a>,
+    /// What a batch of no calls uses, which is the SDK's own cost.
+    idle: Used,
+}
+
+impl Counter<'_> {
+    fn batch(&mut self, calls: u32) -> Result<Used> {
+        watchdog::restart();
+        let heap = &mut self.instance.store.data_mut().heap;
+        heap.most_held = 0;
+        let before = meter::reading(&self.instance.store.as_context_mut());
+        let spent = self.instance.run(self.target, calls)?;
+        let all_fuel = meter::reading(&self.instance.store.as_context_mut()) - before;
+        Ok(Used {
+            fuel: spent.fuel.saturating_sub(self.idle.fuel),
+            slept: spent.slept,
+            peak: self.instance.store.data().heap.most_held.saturating_sub(spent.held_before),
+            all_fuel: all_fuel.saturating_sub(self.idle.all_fuel),
+        })
+    }
+
+    fn linear_memory(&self) -> u64 {
+        self.instance.store.data().budget.memory_bytes
+    }
+}
+
+/// The compiler is left for the caller to name.
+pub fn count(instance: &mut Instance, target: &Target, Counting { warmup, calls: wanted }: Counting) -> Result<Counts> {
+    let mut counter = Counter { instance, target, idle: Used::default() };
+    counter.batch(0)?;
+    counter.idle = counter.batch(0)?;
+    let first = counter.batch(1)?;
+    (1..warmup).try_for_each(|_| counter.batch(1).map(drop))?;
+    // An empty batch also has a collector free the results of the one before.
+    counter.idle = Used::default();
+    counter.idle = counter.batch(0)?;
+    let before = counter.instance.store.data().heap.tally;
+
+    let mut batches = (0..FEWEST_CALLS).map(|_| counter.batch(1)).collect::<Result<Vec<_>>>()?;
+    let (peak, linear_memory) = (batches.iter().map(|own| own.peak).max().unwrap_or(0), counter.linear_memory());
+    let (mut calls, mut size) = (FEWEST_CALLS, FEWEST_CALLS);
+    let total = |batches: &[Used], figure: fn(&Used) -> u64| batches.iter().map(figure).sum::<u64>();
+    // The sleeps of one batch may overlap.
+    let slept_alone = total(&batches, |own| own.slept) as f64 / f64::from(calls);
+    while match (wanted, total(&batches, |own| own.all_fuel)) {
+        (Some(wanted), burnt) => calls < wanted.min(MOST_CALLS) && burnt <= MOST_BUDGETS * BUDGET,
+        (None, burnt) => calls < MOST_CALLS && 2 * burnt <= BUDGET,
+    } {
+        if counter.linear_memory() - linear_memory < BATCH_BYTES {
+            size = calls;
+        }
+        for _ in 0..calls / size {
+            batches.push(counter.batch(size)?);
+        }
+        calls *= 2;
+    }
+    let after = counter.instance.store.data().heap.tally;
+    counter.batch(0)?;
+    let heap = &counter.instance.store.data().heap;
+    let each = |amount: u64| amount as f64 / f64::from(calls);
+    Ok(Counts {
+        fuel: each(total(&batches, |own| own.fuel)).round() as u64,
+        linear_memory,
+        fuel_model: FUEL_MODEL.to_owned(),
+        compiler: None,
+        calls: Some(calls),
+        first_call: Some(first.fuel.saturating_add(first.slept.saturating_mul(FUEL_A_NANOSECOND))),
+        sleep: Some(each(total(&batches, |own| own.slept)).max(slept_alone) / 1e6),
+        heap: Some(Heap {
+            allocations: each(after.allocations - before.allocations),
+            allocated: each(after.allocated - before.allocated),
+            peak: peak + heap.grown,
+            retained: each(heap.tally.held.saturating_sub(before.held)),
+        }),
+    })
+}
