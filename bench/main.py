@@ -4,6 +4,7 @@ import sys
 
 from calibration import calibration
 from cluster import cluster
+from history import history
 from languages import languages
 from original import original
 from python import numpy, set_up
@@ -11,7 +12,7 @@ from scaling import scaling
 from speed import compute, runner
 from timing import false_alarms, timing
 
-TABLES = (original, runner, set_up, numpy, compute, languages, scaling, false_alarms, timing, calibration, cluster)
+TABLES = (original, runner, set_up, numpy, compute, languages, scaling, false_alarms, timing, calibration, history, cluster)
 SECTIONS = {section.__name__: section for section in TABLES}
 
 for name in sys.argv[1:] or SECTIONS:

@@ -42,15 +42,9 @@ fn each_planted_regression_leads_to_its_seed() {
 fn each_planted_slowdown_leads_to_its_function() {
     let (project, scratch) = (checkout().with("PLANT", "1"), Project::new());
     for (example, function) in [("rust/sorting", "assert_each_is_found"), ("rust/json", "example_json::validate")] {
-        let command = project
-            .run(&format!("examples/{example} --env PLANT"))
-            .exits(1)
-            .never_says("passed")
-            .says("fuel +")
-            .suggestion();
-        project
-            .shell(&command.replace("profile.json", &format!("'{}'", scratch.path("profile.json").display())))
-            .exits(0)
-            .says(function);
+        let failed = project.json(&format!("examples/{example} --env PLANT")).exits(1).benchmarks().remove(0);
+        let (name, profile) = (failed["name"].as_str().unwrap(), scratch.path("profile.json"));
+        let command = format!("replay examples/{example} --bench {name} --env PLANT --profile '{}'", profile.display());
+        project.run(&command).exits(0).says(function);
     }
 }

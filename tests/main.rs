@@ -3,6 +3,7 @@
 mod support;
 
 mod baselines;
+mod bisect;
 mod cache;
 mod compare;
 mod compatibility;
@@ -12,6 +13,7 @@ mod environments;
 mod errors;
 mod examples;
 mod faults;
+mod functions;
 mod git;
 mod html;
 mod languages;
@@ -25,6 +27,7 @@ mod partitions;
 mod project_file;
 mod replay;
 mod reports;
+mod revisions;
 mod rounds;
 mod safety;
 mod sandbox;

@@ -67,7 +67,7 @@ fn every_ending_signal_stops_a_toolchain_and_removes_the_private_scratch_folder(
     for ending in [Signal::HUP, Signal::QUIT, Signal::TERM] {
         let project = Project::new();
         let (temporary, path) = (project.path("../tmp"), format!("{}:/usr/bin:/bin", project.path("../bin").display()));
-        let project = project.with("TMPDIR", &temporary).with("PATH", path);
+        let project = project.with("TMPDIR", &temporary).with("PATH", path).with("PYBENCH_CACHE_DIR", "cache");
         project.write(
             "../bin/cargo",
             format!("#!/bin/sh\nsleep 600 &\necho $! > '{}'\nwait", project.path("../id").display()),

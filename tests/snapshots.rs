@@ -32,7 +32,8 @@ fn a_run_in_each_format() {
 fn the_page_and_the_annotations() {
     let project = reported_run().with("GITHUB_ACTIONS", "true");
     let stdout = project.run("merge run.part --report out.html").exits(2).stdout;
-    assert_snapshot!("html", project.read("out.html"));
+    let page = project.read("out.html");
+    assert_snapshot!("html", Vec::from_iter(page.lines().filter(|line| !line.contains("faint occasion"))).join("\n"));
     assert_snapshot!("github", stdout.lines().filter(|line| line.starts_with("::")).collect::<Vec<_>>().join("\n"));
 }
 

@@ -38,6 +38,8 @@ pub enum Command {
     List(ListArgs),
     /// Judge builds, score files or git revisions against each other, touching no baseline
     Compare(CompareArgs),
+    /// Find the commit that made a benchmark worse, by running today's benchmarks on each commit's code
+    Bisect(BisectArgs),
     /// Run one seed with its output live, or profile a benchmark
     Replay(ReplayArgs),
     /// Build a source into one component file that needs no toolchain to run
@@ -203,6 +205,33 @@ pub struct CompareArgs {
 }
 
 #[derive(Args)]
+pub struct BisectArgs {
+    /// A revision at which all was well
+    pub good: String,
+    /// A later one that is worse
+    #[arg(default_value = "HEAD")]
+    pub bad: String,
+    /// Today's benchmark files or folders [default: `paths` in pybench.toml, or benchmarks]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Only the benchmarks with this name or glob; repeatable
+    #[arg(long = "bench", value_name = "NAME")]
+    pub benches: Vec<String>,
+    /// Measure every commit, and list each that moved a result
+    #[arg(long)]
+    pub all: bool,
+    /// Run this many seeds
+    #[arg(long, value_name = "N")]
+    pub n_seeds: Option<usize>,
+    #[command(flatten)]
+    pub judge: JudgeArgs,
+    #[command(flatten)]
+    pub sandbox: SandboxArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
 pub struct ReplayArgs {
     #[command(flatten)]
     pub selection: SelectionArgs,
@@ -276,6 +305,17 @@ impl CompareArgs {
         self.output.add_to(&mut flags);
         add_setting(&mut flags, "n_seeds", self.n_seeds);
         Flags { inputs: self.paths.clone(), ..flags }
+    }
+}
+
+impl BisectArgs {
+    pub fn flags(&self) -> Flags {
+        let mut flags = Flags { inputs: self.paths.clone(), ..Flags::default() };
+        self.judge.add_to(&mut flags);
+        self.sandbox.add_to(&mut flags);
+        self.output.add_to(&mut flags);
+        add_setting(&mut flags, "n_seeds", self.n_seeds);
+        flags
     }
 }
 

@@ -41,6 +41,14 @@ impl Exit {
         }
     }
 
+    fn of_bisection(report: &Report) -> Self {
+        match report.bisected.as_ref().map(|found| found.suspects.len()) {
+            Some(1) => Self::Regression,
+            Some(2..) => Self::Unjudged,
+            _ => Self::of(report),
+        }
+    }
+
     /// A regression that the user has accepted is none.
     fn of_update(report: &Report) -> Self {
         if report.has(Status::Error) { Self::Unjudged } else { Self::Success }

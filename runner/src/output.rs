@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use pybench_core::model::{Report, Status};
+use pybench_core::model::{Occasion, Report, Status};
 use pybench_engine::report::human::Style;
 use pybench_engine::report::{Format, github};
 use pybench_engine::{Runner, files};
@@ -23,6 +23,20 @@ pub struct Output<'a> {
     /// The user has seen the report already, as a preview.
     pub is_printed: bool,
     has_failed: bool,
+}
+
+/// The command with these arguments. The values may be secrets.
+fn without_values_of_env(arguments: impl Iterator<Item = String>) -> Vec<String> {
+    let mut words = vec!["pybench".to_owned()];
+    for word in arguments {
+        let key = |text: &str| text.split('=').next().unwrap_or_default().to_owned();
+        words.push(match word.strip_prefix("--env=") {
+            Some(variable) => format!("--env={}", key(variable)),
+            None if words.last().is_some_and(|flag| flag == "--env") => key(&word),
+            None => word,
+        });
+    }
+    words
 }
 
 impl<'a> Output<'a> {
@@ -47,7 +61,13 @@ impl<'a> Output<'a> {
         }
     }
 
-    pub fn deliver(mut self, report: &Report, exit: Exit) -> Exit {
+    pub fn deliver(mut self, mut report: Report, exit: fn(&Report) -> Exit) -> Exit {
+        if self.args.reports.iter().any(|file| file.format == Format::Html) {
+            let command =
+                without_values_of_env(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+            report.occasion = Some(Occasion { provenance: self.runner.provenance(), command });
+        }
+        let (exit, report) = (exit(&report), &report);
         if let Some(path) = self.scores_file {
             self.attempt(self.runner.save_scores(path, report));
         }

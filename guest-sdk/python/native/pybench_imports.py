@@ -23,6 +23,10 @@ def is_installed(path: str) -> bool:
     return is_inside(path, os.path.dirname(os.__file__)) or any(part in path + os.sep for part in INSTALLED)
 
 
+class RevisionError(RuntimeError):
+    """No ImportError, which code may answer with a fallback."""
+
+
 class FreshLoader(SourceFileLoader):
     """Python trusts bytecode by its source's size and time in whole seconds, which a quick edit can keep."""
 
@@ -44,7 +48,8 @@ class Importer:
     def __init__(self) -> None:
         self.seed = 0
         # The working tree, and the copy of a revision that stands in for it.
-        self.checkout: list[str] | None = None
+        self.checkout: tuple[str, str] | None = None
+        self.lacking: list[str] = []
 
     def reseed(self, seed: int) -> None:
         self.seed = seed
@@ -63,6 +68,8 @@ class Importer:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if self.checkout:
             sys.path[:] = map(self.relocated, sys.path)
+        if name in self.lacking:
+            raise RevisionError(f"the revision has no {name}, and the installed one is a copy of the working tree's")
         finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, None) for finder in finders)), None)
         if spec is None or not spec.has_location or spec.origin is None:
@@ -73,6 +80,8 @@ class Importer:
             if not os.path.exists(origin):
                 raise ModuleNotFoundError(f"the revision has no {name}, which the working tree has", name=name)
             spec = spec_from_file_location(name, origin)
+        if self.checkout and origin.endswith((".so", ".pyd")) and not os.path.getsize(origin):
+            raise RevisionError(f"{name} was built from the working tree's sources, and the revision's differ")
         if spec is not None and type(spec.loader) is SourceFileLoader:
             if name in SEEDERS:
                 spec.loader = SeedingLoader(name, origin)
@@ -84,8 +93,10 @@ class Importer:
 IMPORTER = Importer()
 
 
-def prepare(search_path: list[str], checkout: list[str] | None) -> None:
-    IMPORTER.checkout = checkout
+def prepare(search_path: list[str], revision: dict[str, Any] | None) -> None:
+    if revision:
+        IMPORTER.checkout = (revision["working_tree"], revision["copy"])
+        IMPORTER.lacking = revision["lacking"]
     sys.path[:1] = search_path
     sys.meta_path.insert(0, IMPORTER)
 

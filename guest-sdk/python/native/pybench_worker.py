@@ -147,7 +147,7 @@ def main() -> None:
     process = os.getpid()
     with open(channel, "rb") as requests, open(channel, "wb", closefd=False) as replies:
         greeting = json.loads(requests.readline())
-        pybench_imports.prepare(greeting["search_path"], greeting["checkout"])
+        pybench_imports.prepare(greeting["search_path"], greeting["revision"])
         server = Server(greeting["project"])
         for line in requests:
             reply = {"answer": server.answer(json.loads(line)), "cpu_seconds": sum(os.times()[:4])}

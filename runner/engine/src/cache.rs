@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, FileTimes};
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -34,24 +34,27 @@ pub enum Shelf {
     Compiled,
     Built,
     Results,
+    /// A build folder for each repository whose commits have been built.
+    Revisions,
     /// Outside the size bound: a few pinned toolchains, slow to fetch again.
     Toolchains,
 }
 
 impl Shelf {
-    pub const ALL: [Self; 4] = [Self::Compiled, Self::Built, Self::Results, Self::Toolchains];
+    pub const ALL: [Self; 5] = [Self::Compiled, Self::Built, Self::Results, Self::Revisions, Self::Toolchains];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Compiled => "compiled",
             Self::Built => "built",
             Self::Results => "results",
+            Self::Revisions => "revisions",
             Self::Toolchains => "toolchains",
         }
     }
 }
 
-/// One file of a shelf.
+/// One file of a shelf, or a folder that is kept or dropped whole.
 pub struct Entry {
     path: PathBuf,
     pub size: u64,
@@ -133,7 +136,7 @@ impl Cache {
     }
 
     /// A large file is hashed once for as long as it stays the same.
-    pub(crate) fn hash_of_file(&self, path: &std::path::Path) -> std::io::Result<Hash> {
+    pub(crate) fn hash_of_file(&self, path: &Path) -> std::io::Result<Hash> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         let hash_it = || Ok(blake3::Hasher::new().update_reader(&file)?.finalize());
@@ -178,15 +181,19 @@ impl Cache {
         self.written.fetch_add(bytes as u64, Ordering::Relaxed);
     }
 
+    /// For a folder that other programs have written to.
+    pub(crate) fn note_folder_used(&self, folder: &Path) {
+        self.written.fetch_add(files_in(folder).map(|file| file.size).sum(), Ordering::Relaxed);
+    }
+
     pub fn entries(&self, shelf: Shelf) -> impl Iterator<Item = Entry> + use<> {
-        let walk = ignore::WalkBuilder::new(self.shelf(shelf)).standard_filters(false).build();
-        walk.flatten().filter_map(|entry| {
-            let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
-            Some(Entry {
-                path: entry.into_path(),
-                size: metadata.len(),
-                last_used: metadata.accessed().ok()?.max(metadata.modified().ok()?),
-            })
+        files_in(&self.shelf(shelf))
+    }
+
+    fn build_folders(&self) -> impl Iterator<Item = Entry> + use<> {
+        self.shelf(Shelf::Revisions).read_dir().into_iter().flatten().flatten().filter_map(|folder| {
+            let (path, last_used) = (folder.path(), folder.metadata().ok()?.modified().ok()?);
+            Some(Entry { size: files_in(&path).map(|file| file.size).sum(), path, last_used })
         })
     }
 
@@ -213,17 +220,28 @@ impl Cache {
 
     /// Drops the least recently used entries, leaving room for the slack.
     fn trim(&self) {
-        let bounded = Shelf::ALL.into_iter().filter(|&shelf| shelf != Shelf::Toolchains);
-        let mut entries: Vec<Entry> = bounded.flat_map(|shelf| self.entries(shelf)).collect();
+        let files = [Shelf::Compiled, Shelf::Built, Shelf::Results].into_iter().flat_map(|shelf| self.entries(shelf));
+        let mut entries: Vec<Entry> = files.chain(self.build_folders()).collect();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.last_used));
         let mut size = self.slack();
         for entry in entries {
             size += entry.size;
-            if size > self.bound.as_u64() {
-                _ = fs::remove_file(entry.path);
+            if size > self.bound.as_u64() && fs::remove_file(&entry.path).is_err() {
+                // A folder is locked while it is in use. One too large to keep must not push out all that is older.
+                let lock = File::open(&entry.path).ok().filter(|folder| folder.try_lock().is_ok());
+                lock.inspect(|_| _ = fs::remove_dir_all(&entry.path));
+                size -= entry.size;
             }
         }
     }
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = Entry> + use<> {
+    ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten().filter_map(|entry| {
+        let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+        let last_used = metadata.accessed().ok()?.max(metadata.modified().ok()?);
+        Some(Entry { path: entry.into_path(), size: metadata.len(), last_used })
+    })
 }
 
 impl Drop for Cache {

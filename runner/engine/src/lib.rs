@@ -20,7 +20,7 @@ mod toolchain;
 
 pub use backend::wasm::{fuel, worker};
 pub use execute::slurm::TASK_COMMAND as SLURM_TASK_COMMAND;
-pub use runner::{Built, Listing, PartSummary, Renamed, Replay, Runner, Selection, is_score_file, slurm_task};
+pub use runner::{Built, Listing, PartSummary, Renamed, Replay, Runner, Selection, Span, is_score_file, slurm_task};
 pub use stop::{Ending, Stop};
 pub use store::score_file::has_score_ending;
 pub use toolchain::starter::Starter;

@@ -19,7 +19,7 @@ impl Shell {
         }
         let runner = self.runner(&args.flags())?;
         let report = runner.show(&Filter::new(&args.benches), args.history)?;
-        Ok(Output::new(&args.output, &self.terminal, &runner).deliver(&report, Exit::of(&report)))
+        Ok(Output::new(&args.output, &self.terminal, &runner).deliver(report, Exit::of))
     }
 
     pub(super) fn list(&self, args: &ListArgs) -> Result<Exit> {

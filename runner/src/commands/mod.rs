@@ -27,6 +27,7 @@ impl Shell {
             Command::Update(args) => self.update(&args),
             Command::Merge(args) => self.merge(&args),
             Command::Compare(args) => self.compare(&args),
+            Command::Bisect(args) => self.bisect(&args),
             Command::Rename(args) => self.rename(&args),
             Command::Show(args) => self.show(&args),
             Command::List(args) => self.list(&args),

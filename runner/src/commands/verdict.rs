@@ -1,4 +1,4 @@
-//! The commands that judge: `run`, `update`, `merge` and `compare`.
+//! The commands that judge: `run`, `update`, `merge`, `compare` and `bisect`.
 
 use std::path::Path;
 
@@ -10,11 +10,11 @@ use pybench_core::policy::{Mode, Proposal};
 use pybench_engine::config::Flags;
 use pybench_engine::report::Format;
 use pybench_engine::report::text::inert;
-use pybench_engine::{Observer, Runner, Selection};
+use pybench_engine::{Observer, Runner, Selection, Span};
 
 use super::Shell;
 use crate::Exit;
-use crate::args::{CompareArgs, MergeArgs, RunArgs, SuiteArgs, UpdateArgs};
+use crate::args::{BisectArgs, CompareArgs, MergeArgs, RunArgs, SuiteArgs, UpdateArgs};
 use crate::output::Output;
 
 impl Shell {
@@ -52,6 +52,16 @@ impl Shell {
         };
         let output = Output::new(&args.output, &self.terminal, &runner).saving(&args.save_scores);
         self.conclude(&runner, proposal, output, false)
+    }
+
+    pub(super) fn bisect(&self, args: &BisectArgs) -> Result<Exit> {
+        let (runner, span) = (self.runner(&args.flags())?, Span { good: &args.good, bad: &args.bad });
+        let report = runner.bisect(
+            span,
+            &Selection { paths: args.paths.clone(), filter: Filter::new(&args.benches) },
+            args.all,
+        )?;
+        Ok(Output::new(&args.output, &self.terminal, &runner).deliver(report, Exit::of_bisection))
     }
 
     /// Fails before any work is done if nobody could say yes.
@@ -92,14 +102,14 @@ impl Shell {
     fn conclude(&self, runner: &Runner, proposal: Proposal, mut output: Output, is_approved: bool) -> Result<Exit> {
         if !matches!(proposal.mode, Mode::Update { .. }) {
             let report = runner.accept(proposal)?;
-            return Ok(output.deliver(&report, Exit::of(&report)));
+            return Ok(output.deliver(report, Exit::of));
         }
         output.style.shows_changes = true;
         let has_results =
             proposal.report.outcomes.iter().any(|outcome| !matches!(outcome.status, Status::Error | Status::Skip));
         if !is_approved && (has_results || !proposal.changes.drops.is_empty()) && !self.ask(&proposal, &mut output)? {
             self.terminal.log("nothing was stored\n");
-            return Ok(output.deliver(&proposal.report, Exit::of(&proposal.report)));
+            return Ok(output.deliver(proposal.report, Exit::of));
         }
         let previewed = Exit::of_update(&proposal.report);
         let report = runner.accept(proposal)?;
@@ -108,7 +118,7 @@ impl Shell {
         if output.is_printed {
             report.notes.iter().for_each(|note| self.terminal.note(note));
         }
-        Ok(output.deliver(&report, Exit::of_update(&report)))
+        Ok(output.deliver(report, Exit::of_update))
     }
 
     fn ask(&self, proposal: &Proposal, output: &mut Output) -> Result<bool> {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::Rounds;
 use super::timed::{TimedVerdict, builds, goldens};
-use crate::model::{Cost, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scores, Status, Timed, Warning};
+use crate::model::{
+    Cost, Detail, Failure, Fault, Kind, Outcome, Record, Results, Scores, Status, Timed, Timing, Warning,
+};
 use crate::plan::{Held, Hold, Plan, ScoredTrial, TimedTrial};
 use crate::policy::Mode;
 use crate::settings::TimedSettings;
@@ -74,6 +76,10 @@ fn timed(trial: &TimedTrial, old: Evidence, new: Evidence, mode: Mode) -> Result
         return Err(Failure::new(Fault::BadDeclaration, cause));
     }
     let (verdict, golden, ratio) = match old_timing {
+        // Two builds that were counted and not timed.
+        Some(Timing { cost, samples }) if samples.is_empty() => {
+            (goldens::judge(&cost, &current.cost, settings), cost, None)
+        }
         Some(old_timing) => {
             let (verdict, ratio) = builds::judge(&old_timing, &current, settings, *alpha_share);
             (verdict, old_timing.cost, Some(ratio))
@@ -85,7 +91,7 @@ fn timed(trial: &TimedTrial, old: Evidence, new: Evidence, mode: Mode) -> Result
         }
     };
     let TimedVerdict { status, checks, warnings, unjudged } = verdict;
-    let detail = Detail::Timed(Box::new(Timed { current, golden, checks, ratio }));
+    let detail = Detail::Timed(Box::new(Timed { current, golden, checks, ratio, attribution: None }));
     let mut outcome = Outcome { detail, warnings, ..Outcome::new(id, Kind::Timed, status) };
     match unjudged {
         Some(failure) if status == Status::Fail => outcome.warnings.push(Warning::PartlyJudged(failure)),

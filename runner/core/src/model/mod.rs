@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod failure;
+mod functions;
 mod label;
 pub mod limits;
 mod outcome;
@@ -15,6 +16,7 @@ mod warning;
 
 pub use benchmark::*;
 pub use failure::*;
+pub use functions::*;
 pub use label::*;
 pub use outcome::*;
 pub use pattern::*;

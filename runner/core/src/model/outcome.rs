@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Cost, Failure, Identity, Kind, Measure, Problem, Provenance, Scores, Slot, Timing, Warning};
+use super::{Attribution, Cost, Failure, Identity, Kind, Measure, Problem, Provenance, Scores, Slot, Timing, Warning};
 use crate::settings::{Bound, MetricRules};
 
 /// In order of urgency.
@@ -178,6 +178,17 @@ pub struct Timed {
     pub golden: Cost,
     pub checks: Vec<Check>,
     pub ratio: Option<Ratio>,
+    /// Of two builds whose fuel differs.
+    pub attribution: Option<Attribution>,
+}
+
+impl Timed {
+    /// Whether fuel has moved by more than an unused edit of a Python file can move it.
+    pub fn has_fuel_moved(&self) -> bool {
+        const LEAST_MOVE: f64 = 0.005;
+        let fuel = Measure::Fuel.of_both(&self.golden, &self.current.cost);
+        fuel.is_some_and(|(old, new)| (new - old).abs() > old * LEAST_MOVE)
+    }
 }
 
 pub enum Detail {
@@ -187,6 +198,7 @@ pub enum Detail {
 }
 
 /// A figure as one commit stored it.
+#[derive(Clone)]
 pub struct PastValue {
     pub step: Option<i64>,
     pub metric: String,
@@ -197,7 +209,9 @@ pub struct PastValue {
 
 #[derive(Clone)]
 pub struct Commit {
+    /// Abbreviated.
     pub id: String,
+    pub full_id: String,
     pub date: String,
     pub subject: String,
 }
@@ -273,6 +287,11 @@ impl Outcome {
     pub fn verdict(&self) -> Option<&Verdict> {
         self.scored()?.verdict.as_ref()
     }
+
+    pub fn failed_measures(&self) -> impl Iterator<Item = Measure> {
+        let checks = self.timed().into_iter().flat_map(|timed| &timed.checks);
+        checks.filter(|check| check.status == Status::Fail).map(|check| check.measure)
+    }
 }
 
 impl From<Problem> for Outcome {
@@ -282,6 +301,35 @@ impl From<Problem> for Outcome {
     }
 }
 
+/// A commit, and how it changed one benchmark from its parent's.
+pub struct Move {
+    pub commit: Commit,
+    pub outcome: Outcome,
+}
+
+/// What a search of history found.
+#[derive(Default)]
+pub struct Bisected {
+    /// Any of these may be the first bad commit. There are several only if some could not be measured.
+    pub suspects: Vec<Commit>,
+    /// Each with the reason.
+    pub skipped: Vec<(Commit, String)>,
+    /// Where every commit was measured.
+    pub moves: Option<Vec<Move>>,
+}
+
+impl Bisected {
+    pub fn first_bad(&self) -> Option<&Commit> {
+        self.suspects.iter().exactly_one().ok()
+    }
+}
+
+/// When and how a report came about.
+pub struct Occasion {
+    pub provenance: Provenance,
+    pub command: Vec<String>,
+}
+
 /// All that one command has to say.
 #[derive(Default)]
 pub struct Report {
@@ -289,6 +337,9 @@ pub struct Report {
     pub notes: Vec<String>,
     /// Notes for those who ask for more.
     pub details: Vec<String>,
+    pub bisected: Option<Bisected>,
+    /// Known only where a page is written.
+    pub occasion: Option<Occasion>,
 }
 
 impl Report {

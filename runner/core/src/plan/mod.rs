@@ -1,5 +1,6 @@
 //! Decides what is to be run and judged, given what the two sides have.
 
+mod bisection;
 mod inventory;
 mod jobs;
 mod reserve;
@@ -10,6 +11,7 @@ mod trial;
 
 use std::collections::{HashMap, HashSet};
 
+pub use self::bisection::{Bisection, Finding};
 pub use self::inventory::Inventory;
 pub use self::jobs::{Jobs, Partition, ScoredJob, TimedJob};
 pub use self::reserve::{Intent, cheap_reserves};

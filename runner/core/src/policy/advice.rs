@@ -1,6 +1,6 @@
 //! The command to try next.
 
-use crate::model::{Kind, Outcome, Status};
+use crate::model::{Kind, Outcome, Status, Verdict};
 
 fn as_operand(path: String) -> String {
     if path.starts_with('-') { format!("./{path}") } else { path }
@@ -13,15 +13,16 @@ pub enum OldCode {
     Revision(String),
 }
 
-/// The comparison that settles a close call.
-pub fn settling_step(outcome: &Outcome, old: OldCode, flags: &[String]) -> Option<Vec<String>> {
-    let (seeds, new) = (outcome.verdict()?.seeds_to_settle()?, outcome.id.home.as_ref()?.path.display().to_string());
+/// The comparison that settles a close call, or names the functions whose fuel has moved.
+pub fn comparing_step(outcome: &Outcome, old: OldCode, flags: &[String]) -> Option<Vec<String>> {
+    let (seeds, new) =
+        (outcome.verdict().and_then(Verdict::seeds_to_settle), outcome.id.home.as_ref()?.path.display().to_string());
     let old = match old {
         OldCode::Path(path) => vec![as_operand(path)],
         OldCode::Revision(revision) => vec!["--against".to_owned(), revision],
     };
-    let rest =
-        [as_operand(new), "--bench".to_owned(), outcome.id.name.clone(), "--n-seeds".to_owned(), seeds.to_string()];
+    let mut rest = vec![as_operand(new), "--bench".to_owned(), outcome.id.name.clone()];
+    rest.extend(seeds.into_iter().flat_map(|seeds| ["--n-seeds".to_owned(), seeds.to_string()]));
     Some([&["pybench".to_owned(), "compare".to_owned()], &old[..], &rest, flags].concat())
 }
 

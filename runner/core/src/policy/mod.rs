@@ -6,7 +6,7 @@ mod notes;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-pub use self::advice::{OldCode, settling_step};
+pub use self::advice::{OldCode, comparing_step};
 pub use self::goldens::{Renewal, have_counts_moved};
 pub use self::notes::reserve_notes;
 use crate::model::{

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use blake3::Hash;
-use pybench_core::model::{BackendKind, Counts, Declaration, Entry, Failure, Fault, NumPy, SeedResults};
+use pybench_core::model::{BackendKind, Counts, Declaration, Entry, Failure, Fault, NumPy, SeedResults, Stacks};
 use pybench_core::settings::ClockSetting;
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +65,10 @@ pub trait Worker {
     /// Scores each seed, up to the first that fails.
     fn score(&mut self, call: Call, seeds: &[u32], clock: ClockSetting) -> Scoring;
     fn count(&mut self, call: Call, counting: Counting) -> Result<Counts, Failure>;
+    /// Where the fuel of those same calls goes. Only a backend that counts is asked.
+    fn follow_calls(&mut self, _: Call, _: Counting) -> Result<Stacks, Failure> {
+        Err(Failure::new(Fault::NotRun, "only the sandbox counts fuel"))
+    }
     /// Times a batch on one of the instances that this worker keeps.
     fn time(&mut self, call: Call, instance: KeptInstance, pace: Pace) -> Result<Batch, Failure>;
     /// Runs one seed, or a timed benchmark for a moment, with its output live.

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use fxprof_processed_profile::{CategoryHandle, Frame, FrameFlags, FrameInfo, Profile, ThreadHandle, Timestamp};
+use pybench_core::model::Stacks;
 
 pub const PROFILE_NAME: &str = "benchmark";
 
@@ -41,4 +42,12 @@ impl StackProfile {
     pub fn finish(&self) -> serde_json::Result<Vec<u8>> {
         serde_json::to_vec(&self.profile)
     }
+}
+
+/// Shares samples out by fuel.
+pub fn profile_of_fuel(stacks: &Stacks) -> serde_json::Result<Vec<u8>> {
+    const SAMPLES: f64 = 10_000.0;
+    let (mut profile, total) = (StackProfile::new(Duration::from_micros(100)), stacks.values().sum::<f64>());
+    stacks.iter().for_each(|(names, fuel)| profile.add(names, (fuel / total * SAMPLES).round() as usize));
+    profile.finish()
 }

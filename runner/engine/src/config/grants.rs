@@ -20,6 +20,8 @@ pub struct Grants {
     pub variables: Vec<(String, String)>,
     /// The keys of those that were passed on from the environment.
     pub passed_on: Vec<String>,
+    /// The keys of those that flags gave.
+    pub flagged: Vec<String>,
     /// If the user chose one.
     pub max_memory: Option<u64>,
 }
@@ -43,7 +45,22 @@ impl Grants {
             variables.insert(key.to_owned(), value.to_owned());
         }
         let passed_on = flags.variables.iter().filter(|text| !text.contains('=')).cloned().sorted().collect();
-        Ok(Self { mounts, variables: variables.into_iter().collect(), passed_on, max_memory: flags.max_memory })
+        let flagged = flags.variables.iter().flat_map(|text| text.split('=').next()).map(str::to_owned).collect();
+        Ok(Self {
+            mounts,
+            variables: variables.into_iter().collect(),
+            passed_on,
+            flagged,
+            max_memory: flags.max_memory,
+        })
+    }
+
+    /// The variables under the project file at another root. Today's benchmark files may need today's too.
+    pub(crate) fn variables_at(&self, root: &Path, keeps_todays: bool) -> Result<Vec<(String, String)>> {
+        let (flagged, todays): (Vec<_>, Vec<_>) =
+            self.variables.iter().cloned().partition(|(key, _)| self.flagged.contains(key));
+        let own = todays.into_iter().filter(|_| keeps_todays).chain(ProjectFile::variables_at(root)?).chain(flagged);
+        Ok(BTreeMap::from_iter(own).into_iter().collect())
     }
 
     /// Only a command that runs benchmarks needs the folders, which git may not hold.

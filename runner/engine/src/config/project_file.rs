@@ -46,10 +46,19 @@ struct Reader<'a> {
 impl ProjectFile {
     /// A project need not have one.
     pub fn load(root: &Path) -> Result<Self> {
+        Self::load_keys(root, None)
+    }
+
+    /// A fault under another key does not matter here.
+    pub fn variables_at(root: &Path) -> Result<Vec<(String, String)>> {
+        Self::load_keys(root, Some("env")).map(|file| file.variables)
+    }
+
+    fn load_keys(root: &Path, only: Option<&str>) -> Result<Self> {
         let path = root.join(FILE_NAME);
         let Some(bytes) = files::read_if_present(&path)? else { return Ok(Self::default()) };
         let text = files::decode(&bytes).with_context(|| files::shown(&path).display().to_string())?;
-        Reader { text: &text, root }.read()
+        Reader { text: &text, root }.read(only)
     }
 }
 
@@ -80,11 +89,11 @@ impl Reader<'_> {
         anyhow!("{}: {cause:#}", self.place(offset))
     }
 
-    fn read(&self) -> Result<ProjectFile> {
+    fn read(&self, only: Option<&str>) -> Result<ProjectFile> {
         let document = DeTable::parse(self.text)
             .map_err(|error| self.fault(error.span().map_or(0, |span| span.start), error.message()))?;
         let mut file = ProjectFile::default();
-        for item in items(document.get_ref()) {
+        for item in items(document.get_ref()).into_iter().filter(|item| only.is_none_or(|key| item.key == key)) {
             match item.key {
                 "paths" => file.paths = Some(self.paths(&item)?),
                 "dirs" => file.mounts = self.mounts(&item)?,
@@ -217,7 +226,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<ProjectFile> {
-        Reader { text, root: Path::new("/no/project") }.read()
+        Reader { text, root: Path::new("/no/project") }.read(None)
     }
 
     #[test]

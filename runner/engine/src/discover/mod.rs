@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use pybench_core::model::{Declaration, Failure, Fault, Filter, Label, Problem, limits};
+use pybench_core::model::{Declaration, Failure, Fault, Filter, Label, OrFault, Problem, limits};
 use pybench_core::plan::Scope;
 use pybench_core::settings::Layers;
 
 pub use self::naming::{Found, Names};
-use self::walk::{Source, Terrain, Walked, about, path_of};
+pub use self::walk::path_of;
+use self::walk::{Source, Terrain, Walked, about};
 use crate::backend::Program;
 use crate::backend::native::Native;
 use crate::backend::wasm::Sandbox;
@@ -38,7 +39,7 @@ pub struct Definition {
     pub path: PathBuf,
     pub label: Label,
     pub package: Option<String>,
-    program: Program,
+    pub program: Program,
 }
 
 #[derive(Default)]
@@ -78,7 +79,22 @@ impl Survey {
 
 impl Discovery<'_> {
     fn walk(&self, paths: &[PathBuf]) -> Walked {
-        Walked::of(paths, if self.builder.checkout.is_some() { Terrain::Revision } else { Terrain::WorkingTree })
+        let Some(checkout) = &self.builder.checkout else { return Walked::of(paths, Terrain::WorkingTree) };
+        let mut walked = Walked::of(paths, Terrain::Revision);
+        walked
+            .sources
+            .retain(|path, source| source.is_named || !checkout.is_lent(source.link.as_ref().unwrap_or(path)));
+        walked
+    }
+
+    /// The sources that could hold what a filter chooses, or else all.
+    pub fn sources(&self, paths: &[PathBuf], filter: &Filter) -> Vec<PathBuf> {
+        let mut sources = self.walk(paths).sources;
+        let could_hold = |path: &PathBuf, source: &Source| filter.is_empty() || source.could_hold(path, filter);
+        if sources.iter().any(|(path, source)| could_hold(path, source)) {
+            sources.retain(|path, source| could_hold(path, source));
+        }
+        sources.into_keys().collect()
     }
 
     /// As stored files name it.
@@ -168,7 +184,10 @@ impl Discovery<'_> {
         let BuiltGuest { path, product, pedigree, label, must_define_benchmarks } = built;
         survey.pedigrees.extend(product.pedigree);
         let program = match product.form {
-            Form::Guest(guest) => self.sandbox.adopt(guest, &self.builder.project_root),
+            Form::Guest(guest) => {
+                let departures = self.builder.checkout.as_ref().and_then(|checkout| checkout.departures.clone());
+                self.sandbox.adopt(guest.with_departures(departures), &self.builder.project_root)
+            }
             Form::Script(script) => self.native.adopt(script),
         };
         let declared = program.backend.worker().declare(&program, self.layers.timeout());
@@ -215,6 +234,7 @@ impl Discovery<'_> {
     fn build_source(&self, path: &Path, source: &Source, walked: &Walked) -> Result<Vec<BuiltGuest>, Failure> {
         let is_native = self.native_files.include(self.stored_path(path).as_ref());
         let script = is_native.then(|| source.toolchain.native_script(&self.builder, path)).flatten();
+        self.builder.check_input(path).or_fault(Fault::BuildFailed)?;
         let products = script
             .map_or_else(|| source.toolchain.build(&self.builder, path), |script| Ok(vec![script?.into()]))
             .map_err(|error| Failure::new(Fault::BuildFailed, error))?;

@@ -38,7 +38,7 @@ impl Source {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Terrain {
     WorkingTree,
-    /// A copy of a commit, which holds no build output.
+    /// A copy of a commit, whose only build output is what it was lent.
     Revision,
     /// The whole project, less what git ignores.
     WholeProject,

@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::summary::{self, Table};
 use super::text::{inert, inert_lines, shell_command, sparklines, unrecognisable};
-use super::{scored, variants};
-use pybench_core::model::{Outcome, Report, Scored, Scores, Status, curves};
+use super::{bisected, scored, variants};
+use pybench_core::model::{Bisected, Outcome, Report, Scored, Scores, Status, curves};
 
 /// That of IMPROVED, and a space.
 const STATUS_WIDTH: usize = 9;
@@ -60,13 +60,16 @@ pub fn render(report: &Report, style: Style) -> String {
         page.table(&table);
         page.text.push('\n');
     }
+    if let Some(found) = &report.bisected {
+        page.bisected(found);
+    }
     shared
         .iter()
         .for_each(|(warning, count)| page.warning("", &format!("{warning} ({count} benchmarks; -v shows which)")));
     let details = report.details.iter().filter(|_| style.verbose);
     report.notes.iter().chain(details).for_each(|note| page.line("", &inert(note)));
     let tally = page.paint(
-        &summary::tally(report),
+        &summary::conclusion(report),
         report.outcomes.iter().map(|outcome| outcome.status).min().unwrap_or(Status::Pass),
     );
     page.line("", &tally);
@@ -86,11 +89,12 @@ pub fn details(outcome: &Outcome) -> String {
     textwrap::dedent(&page.text)
 }
 
-/// The table of variants as plain text, if there is one.
-pub fn variants_text(report: &Report) -> Option<String> {
+/// The tables that are about the whole report as plain text, if there are any.
+pub fn overview(report: &Report) -> Option<String> {
     let mut page = Page::new(Style::default());
-    page.table(&variants::table(report)?);
-    Some(textwrap::dedent(&page.text))
+    variants::table(report).iter().for_each(|table| page.table(table));
+    report.bisected.iter().for_each(|found| page.bisected(found));
+    (!page.text.is_empty()).then(|| textwrap::dedent(&page.text))
 }
 
 impl Page {
@@ -168,7 +172,9 @@ impl Page {
             self.line("  ", &inert(&format!("what both sides have: {}, {decision}", verdict.status.label())));
         }
         let is_in_shared_table = outcome.variant.is_some() && outcome.verdict().is_some();
-        let is_shown = is_notable || (has_changed && (self.style.shows_changes || outcome.verdict().is_some()));
+        let has_functions = outcome.timed().is_some_and(|timed| timed.attribution.is_some());
+        let is_shown =
+            is_notable || has_functions || (has_changed && (self.style.shows_changes || outcome.verdict().is_some()));
         if self.style.verbose || (is_shown && !is_in_shared_table) {
             summary::tables(outcome, if self.style.verbose { usize::MAX } else { ROWS })
                 .iter()
@@ -178,7 +184,9 @@ impl Page {
         for trend in summary::trends(outcome, self.style.verbose) {
             let means = trend.points.iter().map(|(_, value)| value.mean).collect_vec();
             self.line("  ", &format!("{}  {}", trend.label, sparklines([&means], SPARKLINE_WIDTH)[0]));
-            self.table(&summary::trend_table(outcome, &trend));
+            if outcome.status == Status::Stored || self.style.verbose {
+                self.table(&summary::trend_table(outcome, &trend));
+            }
         }
         outcome
             .warnings
@@ -189,6 +197,13 @@ impl Page {
         if let Some(command) = &outcome.next_step {
             // Never wrapped, so that it can be pasted.
             self.text += &format!("  $ {}\n", shell_command(command));
+        }
+    }
+
+    fn bisected(&mut self, found: &Bisected) {
+        for table in bisected::tables(found, if self.style.verbose { usize::MAX } else { ROWS }) {
+            self.table(&table);
+            self.text.push('\n');
         }
     }
 

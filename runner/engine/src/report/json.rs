@@ -4,10 +4,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::bisected;
 use super::scored::value_interval;
 use super::text::{inert_json, shell_command};
 use pybench_core::model::{
-    BackendKind, Breach, Check, Fault, Interval, Kind, Outcome, PastEntry, Report, Scored, Status, TimeStats, Warning,
+    BackendKind, Bisected, Breach, Check, Commit, Fault, FunctionFuel, Interval, Kind, Move, Outcome, PastEntry,
+    Report, Scored, Status, TimeStats, Warning,
 };
 
 macro_rules! sparse {
@@ -27,7 +29,7 @@ sparse! {
         outlying_seeds: &'a [u32], diverged_seeds: &'a [u32], reserve_seeds: usize, seeds_to_settle: usize, broken_limits: Vec<Limit<'a>>,
         slots: Vec<Figures<'a>>,
         fuel: u64, calls: u32, first_call: u64, sleep_ms: f64, peak_memory: u64, linear_memory: u64, allocations: f64, allocated: f64, retained: f64,
-        time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value,
+        time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value, functions: Vec<Function<'a>>,
         timestamp: &'a str, git_commit: &'a str, git_dirty: bool, history: Vec<Past<'a>>,
         warnings: &'a [Warning], warning_codes: Vec<&'a str>, next_command: String,
     }
@@ -37,7 +39,40 @@ sparse! {
     }
     struct Limit { step: i64, metric: &'a str, mean: f64, key: &'a str, limit: f64 }
     struct Measure { measure: String, baseline: f64, current: f64, status: &'a str }
+    struct Function { name: &'a str, old: i64, new: i64 }
+    struct Step { commit: &'a str, date: &'a str, subject: &'a str, benchmark: &'a str, status: &'a str, change: String, reason: &'a str }
     struct Past { commit: &'a str, date: &'a str, subject: &'a str, slots: Vec<Figures<'a>> }
+}
+
+#[derive(Serialize)]
+struct Search<'a> {
+    first_bad: Option<&'a str>,
+    suspects: Vec<Step<'a>>,
+    skipped: Vec<Step<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    moves: Option<Vec<Step<'a>>>,
+}
+
+fn step(commit: &Commit) -> Step<'_> {
+    Step { commit: Some(&commit.full_id), date: Some(&commit.date), subject: Some(&commit.subject), ..Step::default() }
+}
+
+fn moved(Move { commit, outcome }: &Move) -> Step<'_> {
+    let change = Some(bisected::change(outcome));
+    Step { benchmark: Some(&outcome.id.name), status: Some(outcome.status.label()), change, ..step(commit) }
+}
+
+fn search(found: &Bisected) -> Search<'_> {
+    Search {
+        first_bad: found.first_bad().map(|commit| &*commit.full_id),
+        suspects: found.suspects.iter().map(step).collect(),
+        skipped: found.skipped.iter().map(|(commit, why)| Step { reason: Some(why), ..step(commit) }).collect(),
+        moves: found.moves.as_ref().map(|moves| moves.iter().map(moved).collect()),
+    }
+}
+
+fn function(FunctionFuel { name, old, new }: &FunctionFuel) -> Function<'_> {
+    Function { name: Some(name), old: Some(*old), new: Some(*new) }
 }
 
 pub fn render(report: &Report) -> String {
@@ -46,9 +81,11 @@ pub fn render(report: &Report) -> String {
         version: u32,
         benchmarks: Vec<Benchmark<'a>>,
         notes: &'a [String],
+        #[serde(flatten)]
+        search: Option<Search<'a>>,
     }
-    let document =
-        Document { version: 1, benchmarks: report.outcomes.iter().map(benchmark).collect(), notes: &report.notes };
+    let (benchmarks, search) = (report.outcomes.iter().map(benchmark).collect(), report.bisected.as_ref().map(search));
+    let document = Document { version: 1, benchmarks, notes: &report.notes, search };
     inert_json(&serde_json::to_string(&document).expect("a report is plain data"))
 }
 
@@ -110,6 +147,9 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
         time_ratio: timed
             .and_then(|timed| timed.ratio)
             .map(|r| serde_json::json!({"estimate": r.estimate, "low": r.low, "high": r.high})),
+        functions: timed
+            .and_then(|timed| timed.attribution.as_ref())
+            .map(|own| own.functions.iter().map(function).collect()),
         timestamp: provenance.and_then(|provenance| provenance.timestamp.as_deref()),
         git_commit: provenance.and_then(|provenance| provenance.git_commit.as_deref()),
         git_dirty: provenance.and_then(|provenance| provenance.git_dirty),

@@ -1,7 +1,7 @@
 //! GitHub-flavoured Markdown, for a pull request or a step summary.
 
 use super::text::inert;
-use super::{human, summary};
+use super::{bisected, human, summary};
 use pybench_core::model::{Outcome, Report, Status};
 
 const CUT_NOTICE: &str = "\n\nThe rest is left out for its size.\n";
@@ -20,7 +20,8 @@ pub fn render(report: &Report, limit: usize) -> String {
     let mut text = String::new();
     for piece in [title]
         .into_iter()
-        .chain(human::variants_text(report).map(fenced))
+        .chain(report.bisected.as_ref().and_then(bisected::conclusion).map(|line| format!("\n{}\n", code(&line))))
+        .chain(human::overview(report).map(fenced))
         .chain(section(urgent))
         .chain(section(calm))
         .chain(notes)

@@ -1,6 +1,7 @@
 //! Outcomes as text, a file for each format. Nothing here decides anything.
 
 mod bencher;
+mod bisected;
 pub mod github;
 mod html;
 pub mod human;

@@ -1,11 +1,14 @@
 //! What the formats for people say about an outcome: a headline and tables. All of it is inert text.
 
+use indicatif::HumanCount;
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::scored;
 use super::text::{inert, percent, plural, quantity, spread};
-use pybench_core::model::{Check, Detail, Measure, Outcome, PastValue, Report, Status, Timed};
+use pybench_core::model::{
+    Attribution, Check, Detail, FunctionFuel, Measure, Outcome, PastValue, Report, Status, Timed,
+};
 use pybench_core::settings::Bound;
 
 #[derive(Serialize)]
@@ -43,6 +46,11 @@ pub fn tally(report: &Report) -> String {
         format!("{count} {word}")
     };
     if counts.is_empty() { "nothing is stored".to_owned() } else { counts.into_iter().sorted().map(count).join(", ") }
+}
+
+/// What a report ends with.
+pub fn conclusion(report: &Report) -> String {
+    report.bisected.as_ref().and_then(super::bisected::conclusion).unwrap_or_else(|| tally(report))
 }
 
 /// Failures first.
@@ -93,11 +101,26 @@ fn timed_headline(timed: &Timed) -> String {
 pub fn tables(outcome: &Outcome, limit: usize) -> Vec<Table> {
     let mut tables = match &outcome.detail {
         Detail::Scored(scored) => scored::tables(scored, limit),
-        Detail::Timed(timed) => vec![check_table(&timed.checks)],
+        Detail::Timed(timed) => [check_table(&timed.checks)]
+            .into_iter()
+            .chain(timed.attribution.iter().map(|own| function_table(own, limit)))
+            .collect(),
         Detail::None => Vec::new(),
     };
     tables.retain(|table| !table.rows.is_empty());
     tables
+}
+
+/// Those whose own fuel has moved, with each one's share of the old total.
+fn function_table(Attribution { functions, .. }: &Attribution, limit: usize) -> Table {
+    let total: i64 = functions.iter().map(|own| own.old).sum();
+    let fuel = |amount: i64| format!("{}{}", if amount < 0 { "-" } else { "" }, HumanCount(amount.unsigned_abs()));
+    let row = |FunctionFuel { name, old, new }: &FunctionFuel| {
+        let change = format!("{}{}", if new > old { "+" } else { "" }, fuel(new - old));
+        [format!("{name:.200}"), fuel(*old), fuel(*new), change, percent((new - old) as f64 / total as f64)]
+    };
+    let moved = functions.iter().filter(|own| own.old != own.new).collect_vec();
+    Table::new(["function", "old fuel", "new fuel", "change", "of the total"], moved.into_iter().map(row), limit)
 }
 
 fn check_table(checks: &[Check]) -> Table {
@@ -158,7 +181,7 @@ pub fn trend_table(outcome: &Outcome, trend: &Trend) -> Table {
         let commit = &outcome.history[index].commit;
         [commit.id.clone(), format!("{:.10}", commit.date), past_value(value), format!("{:.60}", commit.subject)]
     };
-    Table::new(["commit", "date", "value", "subject"], trend.points.iter().map(row), usize::MAX)
+    Table::new(["commit", "date", &trend.label, "subject"], trend.points.iter().map(row), usize::MAX)
 }
 
 pub fn provenance(outcome: &Outcome) -> Option<String> {

@@ -7,7 +7,7 @@ use pybench_core::model::{BackendKind, Fault, Identity, Kind, Problem, fingerpri
 use pybench_core::plan::{Inventory, Jobs, Partition};
 use pybench_core::policy::{Mode, Proposal};
 
-use super::pipeline::Comparison;
+use super::pipeline::{Comparison, Depth};
 use super::score_paths::is_from_score_file;
 use super::side::Side;
 use super::storing::possible_intents;
@@ -73,7 +73,16 @@ impl Runner {
         }
         plan.scored.iter_mut().for_each(|trial| trial.limit_reserve());
         let (new, options) = (Side::of_parts(results), self.config.suite_options);
-        self.propose(&mut Comparison { old, new, mode, plan, options, old_code: None, sandbox_flags })
+        self.propose(&mut Comparison {
+            old,
+            new,
+            mode,
+            plan,
+            options,
+            old_code: None,
+            sandbox_flags,
+            depth: Depth::Full,
+        })
     }
 
     pub(super) fn against_store(&self, selection: &Selection, mode: Mode) -> Result<Comparison> {
@@ -87,8 +96,7 @@ impl Runner {
         let code: Vec<PathBuf> = paths.iter().filter(|path| !has_score_ending(path)).cloned().collect();
         let (survey, stored) = std::thread::scope(|scope| {
             let stored = scope.spawn(|| self.stored_side());
-            let survey =
-                if code.is_empty() { Ok(Survey::default()) } else { self.survey(&code, &selection.filter, None) };
+            let survey = if code.is_empty() { Ok(Survey::default()) } else { self.survey(&code, &selection.filter) };
             (survey, stored.join().expect("loading does not panic"))
         });
         let (mut survey, score_paths) = (survey?, self.score_paths(&paths, &stored.inventory));

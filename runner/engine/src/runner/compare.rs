@@ -9,14 +9,15 @@ use pybench_core::plan::Inventory;
 use pybench_core::policy::{Mode, OldCode, Proposal};
 use rayon::prelude::*;
 
+use super::Runner;
+use super::pipeline::Depth;
 use super::side::{Side, is_score_file};
-use super::{Runner, Selection};
 use crate::discover::{Names, Survey};
 use crate::files;
 use crate::store::score_file::{Context, ScoreFile, default_name};
 
 /// One side of a comparison, before its benchmarks have their names.
-enum Operand {
+pub(super) enum Operand {
     Scores(Side),
     /// It takes its name from the other sides.
     Table(ScoreFile, PathBuf),
@@ -35,7 +36,7 @@ impl Runner {
                     Operand::Scores(self.side_of(file, path, String::new(), &Inventory::default())?)
                 }
                 Some(file) => Operand::Table(file, path.clone()),
-                None => Operand::Code(self.survey(std::slice::from_ref(path), filter, None)?),
+                None => Operand::Code(self.survey(std::slice::from_ref(path), filter)?),
             });
         }
         let labels = paths.iter().map(|path| files::shown(path).display().to_string()).collect_vec();
@@ -43,7 +44,7 @@ impl Runner {
         let (mut old, mut all) = (sides.remove(0), None::<Proposal>);
         let (old_code, rivals) = (old.runnables().map(|_| OldCode::Path(labels[0].clone())), sides.len() - 1);
         for (new, label) in sides.into_iter().zip(&labels[1..]) {
-            let (mut proposal, used) = self.compare_sides(old, new, filter, old_code.clone(), rivals)?;
+            let (mut proposal, used) = self.compare_sides(old, new, filter, old_code.clone(), rivals, Depth::Full)?;
             old = used;
             for outcome in proposal.report.outcomes.iter_mut().filter(|_| rivals > 0) {
                 let benchmark = std::mem::take(&mut outcome.id.name);
@@ -58,24 +59,13 @@ impl Runner {
         Ok(all.expect("there are at least two paths"))
     }
 
-    /// Judges the working tree against a git revision.
-    pub fn compare_with_revision(&self, revision: &str, selection: &Selection) -> Result<Proposal> {
-        let Selection { filter, .. } = selection;
-        let paths = self.code_paths(&selection.paths)?;
-        let surveys = [self.survey_revision(revision, &paths, filter)?, self.survey(&paths, filter, None)?];
-        let sides = self.name_alike(surveys.map(Operand::Code).into(), filter)?;
-        let (old, mut new) = sides.into_iter().collect_tuple().expect("there are two");
-        self.check_entries(&mut new, selection, &self.stored_side().inventory);
-        Ok(self.compare_sides(old, new, filter, Some(OldCode::Revision(revision.to_owned())), 0)?.0)
-    }
-
     fn side_of(&self, file: ScoreFile, path: &Path, name: String, other: &Inventory) -> Result<Side> {
         file.into_inventory(path, &Context::new(name, other, &self.config.layers, &*self.observer)).map(Side::of_scores)
     }
 
     /// A function that needs its package's name on one side gets it on all. A table that names no
     /// benchmark stands for the only one that another side has.
-    fn name_alike(&self, operands: Vec<Operand>, filter: &Filter) -> Result<Vec<Side>> {
+    pub(super) fn name_alike(&self, operands: Vec<Operand>, filter: &Filter) -> Result<Vec<Side>> {
         let stored =
             operands.iter().find_map(|operand| if let Operand::Scores(side) = operand { Some(side) } else { None });
         let mut names = stored.map_or_else(Names::default, |side| Names::of(&side.inventory));
@@ -104,20 +94,25 @@ impl Runner {
     }
 
     /// Gives the old side back, with what it has measured.
-    fn compare_sides(
+    pub(super) fn compare_sides(
         &self,
         mut old: Side,
         mut new: Side,
         filter: &Filter,
         old_code: Option<OldCode>,
         rivals: usize,
+        depth: Depth,
     ) -> Result<(Proposal, Side)> {
         Inventory::narrow_both(&mut old.inventory, &mut new.inventory, filter);
         new.scope.holds_everything = true;
         let mut comparison = self.plan(old, new, Mode::Compare);
-        (comparison.old_code, comparison.options.rival_variants) = (old_code, rivals);
+        (comparison.old_code, comparison.options.rival_variants, comparison.depth) = (old_code, rivals, depth);
         comparison.plan.share_alpha_of_times(&comparison.old.inventory, comparison.options.correction, rivals);
         self.measure(&mut comparison)?;
-        Ok((self.propose(&mut comparison)?, comparison.old))
+        let mut proposal = self.propose(&mut comparison)?;
+        if depth == Depth::Full {
+            self.name_functions(&comparison, &mut proposal.report);
+        }
+        Ok((proposal, comparison.old))
     }
 }

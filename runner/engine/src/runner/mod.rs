@@ -1,15 +1,19 @@
 //! The engine's front: a method for each thing that pybench does.
 
 mod accept;
+mod against;
+mod bisect;
 mod build;
-mod close_calls;
 mod commands;
 mod compare;
+mod comparisons_to_try;
 mod elsewhere;
+mod functions;
 mod list;
 mod pipeline;
 mod rename;
 mod replay;
+mod revisions;
 mod score_paths;
 mod show;
 mod side;
@@ -21,6 +25,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use pybench_core::model::{Filter, Provenance, Record, Report, Sample, Status};
 
+pub use self::bisect::Span;
 pub use self::build::Built;
 pub use self::commands::PartSummary;
 pub use self::list::{Listed, Listing};
@@ -67,7 +72,7 @@ pub struct Runner {
 impl Runner {
     pub fn new(config: Config, observer: Arc<dyn Observer>, stop: Arc<Stop>) -> Self {
         let cache = Arc::new(Cache::new(&config.cache, stop.clone()));
-        let native = Arc::new(Native::new(cache.clone(), &config.grants, &config.project.root));
+        let native = Arc::new(Native::new(cache.clone(), &config.grants));
         Self { native, config, observer, stop, sandbox: OnceLock::new(), inputs: OnceLock::new(), cache }
     }
 
@@ -119,7 +124,8 @@ impl Runner {
         Goldens { folder: self.config.project.golden_folder.clone() }
     }
 
-    fn provenance(&self) -> Provenance {
+    /// Of the working tree, now.
+    pub fn provenance(&self) -> Provenance {
         let (repository, own) = (Repository::containing(&self.config.project.root), self.config.own_files());
         Provenance {
             timestamp: Some(timestamp()),

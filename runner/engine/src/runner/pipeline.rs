@@ -20,6 +20,15 @@ use crate::files;
 use crate::inputs::Inputs;
 use crate::store::golden::{self, Goldens};
 
+/// How much is measured of two builds of a timed benchmark.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Depth {
+    Counts,
+    Times,
+    /// And the functions whose fuel differs.
+    Full,
+}
+
 /// Two sides on their way to a verdict.
 pub struct Comparison {
     pub old: Side,
@@ -31,6 +40,7 @@ pub struct Comparison {
     pub old_code: Option<OldCode>,
     /// What a suggested command needs to get the same sandbox.
     pub sandbox_flags: Vec<String>,
+    pub depth: Depth,
 }
 
 impl Runner {
@@ -45,12 +55,13 @@ impl Runner {
             plan,
             options: *options,
             old_code: None,
+            depth: Depth::Full,
             sandbox_flags: self.config.sandbox_flags.clone(),
         }
     }
 
     /// Runs what the plan asks of each side that can be run.
-    pub(super) fn measure(&self, Comparison { old, new, mode, plan, .. }: &mut Comparison) -> Result<()> {
+    pub(super) fn measure(&self, Comparison { old, new, mode, plan, depth, .. }: &mut Comparison) -> Result<()> {
         let mut jobs = Jobs::of(plan, *mode);
         let (mut old_results, mut new_results) = (Results::default(), Results::default());
         if let Some(old_runnables) = old.runnables() {
@@ -61,8 +72,11 @@ impl Runner {
             old_results = self.execute(&shared, old_runnables, None)?;
             // Two builds are timed together, or else the machine's drift would pass for a change.
             if let Some(new_runnables) = new.runnables().filter(|_| !timed.is_empty()) {
-                let (executor, inputs) = (self.executor(false, true)?, self.inputs());
-                let all_turns = executor.time_in_turns(&timed, old_runnables, new_runnables);
+                let (executor, inputs) = (self.executor(false, *depth > Depth::Counts)?, self.inputs());
+                let all_turns = match depth {
+                    Depth::Counts => executor.count_both(&timed, old_runnables, new_runnables),
+                    _ => executor.time_in_turns(&timed, old_runnables, new_runnables),
+                };
                 let change = changed(&inputs);
                 for (job, turns) in timed.into_iter().zip(all_turns) {
                     let turns = change.clone().map_or(turns, Err);
@@ -114,6 +128,7 @@ impl Runner {
         let situation = Situation { mode, plan, old: &old.inventory, samples, undefined, flags: &flags };
         let mut proposal = policy::decide(&situation, outcomes);
         self.advise_on_close_calls(comparison, &mut proposal.report);
+        self.advise_on_fuel(comparison, &mut proposal.report);
         proposal.report.notes.extend(note);
         proposal.report.details.extend(self.sandbox.get().into_iter().flat_map(|sandbox| sandbox.repeated_set_ups()));
         Ok(proposal)
@@ -143,7 +158,7 @@ impl Runner {
     }
 
     /// Reading the granted folders and asking for the processor's name are slow, and left out if not needed.
-    fn executor(&self, scores: bool, times: bool) -> Result<Executor> {
+    pub(super) fn executor(&self, scores: bool, times: bool) -> Result<Executor> {
         let result_cache =
             (scores && self.config.reuses_results).then(|| ResultCache::new(self.cache.clone(), self.inputs()));
         let tell = |error: &anyhow::Error| self.observer.note(&format!("results are not cached: {error:#}"));

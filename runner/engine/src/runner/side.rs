@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use pybench_core::judge::Evidence;
 use pybench_core::model::{Cost, Failure, Fault, Filter, OrFault, Results};
 use pybench_core::plan::{Inventory, Scope};
@@ -11,13 +11,10 @@ use pybench_core::plan::{Inventory, Scope};
 use super::Runner;
 use crate::discover::{Found, Names, Survey};
 use crate::execute::Runnables;
-use crate::source::Checkout;
-use crate::source::git::Repository;
 use crate::store::baseline::Baselines;
 use crate::store::golden::Goldens;
 use crate::store::score_file::inventory_of;
-use crate::toolchain::{link_node_modules, toolchain_of};
-use crate::{files, platform};
+use crate::toolchain::toolchain_of;
 
 /// Where a side's results come from.
 pub enum Supply {
@@ -57,6 +54,12 @@ impl Side {
         Self { scope: Scope { unread, ..Scope::default() }, ..Self::new(inventory, Supply::ScoreFile) }
     }
 
+    /// The same programs, with nothing measured.
+    pub fn afresh(&self) -> Self {
+        let supply = Supply::Programs(self.runnables().cloned().unwrap_or_default());
+        Self { scope: self.scope.clone(), ..Self::new(self.inventory.clone(), supply) }
+    }
+
     pub fn evidence<'a>(&'a self, goldens: &'a BTreeMap<String, Result<Cost, Failure>>) -> Evidence<'a> {
         Evidence { records: &self.inventory.records, goldens, results: &self.results }
     }
@@ -89,44 +92,13 @@ impl Runner {
         Side::new(inventory, Supply::Store(goldens))
     }
 
-    pub(super) fn survey(&self, paths: &[PathBuf], filter: &Filter, checkout: Option<Checkout>) -> Result<Survey> {
-        let survey = self.discovery(checkout)?.survey(paths, filter);
+    pub(super) fn survey(&self, paths: &[PathBuf], filter: &Filter) -> Result<Survey> {
+        let survey = self.discovery(None)?.survey(paths, filter);
         self.stop.check().map(|()| survey)
     }
 
     pub(super) fn runnable_side(&self, survey: Survey, names: &Names) -> Side {
         let Found { inventory, runnables, scope } = survey.resolve(names, &self.config.layers);
         Side { scope, ..Side::new(inventory, Supply::Programs(runnables)) }
-    }
-
-    /// Builds `paths` as they were at a revision, in a scratch copy.
-    pub(super) fn survey_revision(&self, revision: &str, paths: &[PathBuf], filter: &Filter) -> Result<Survey> {
-        let repository = Repository::containing(&self.config.project.root)
-            .context("--against needs a git repository, and this is none")?;
-        let commit = repository.resolve(revision)?;
-        let checkout_in =
-            |folder: &Path| Checkout { working_tree: repository.root.clone(), copy: folder.join("revision") };
-        let folder = self.cache.scratch.fill_folder(|folder| {
-            let checkout = checkout_in(folder);
-            std::fs::create_dir(&checkout.copy)?;
-            repository.export(commit, &checkout.copy).with_context(|| format!("cannot copy out {revision}"))?;
-            // Native code reads data beside its own files, and git may not hold that.
-            for host in repository.ignored(self.config.grants.mounts.iter().map(|mount| &*mount.host))? {
-                _ = platform::symlink(&host, checkout.relocate(&host));
-            }
-            link_node_modules(&checkout)
-        })?;
-        let (checkout, mut old_paths) = (checkout_in(&folder), Vec::new());
-        for path in paths {
-            let old = checkout.copy.join(repository.relative(path)?);
-            let shown = files::shown(path);
-            ensure!(
-                old.exists(),
-                "{} is not in revision {revision}, so there is nothing to compare it with",
-                shown.display()
-            );
-            old_paths.push(old);
-        }
-        self.survey(&old_paths, filter, Some(checkout))
     }
 }

@@ -1,24 +1,26 @@
-//! Where sources are read from: the working tree, or a commit.
+//! Where sources are read from: the working tree, or a copy of a commit that has the same surroundings.
 
+mod borrowing;
+mod checkout;
+mod copy;
+mod departures;
 pub mod git;
+mod lending;
+mod node_modules;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-/// A copy of the repository as of another revision, whose build must not read the working tree.
-#[derive(Clone)]
-pub struct Checkout {
-    pub working_tree: PathBuf,
-    pub copy: PathBuf,
-}
+pub use self::checkout::Checkout;
+pub use self::copy::RevisionFolder;
+pub use self::departures::Departures;
 
-impl Checkout {
-    /// The other way round.
-    pub fn original(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.copy).map_or_else(|_| path.to_owned(), |inside| self.working_tree.join(inside))
-    }
-
-    /// Where a path of the working tree is in the copy. Any other path stays.
-    pub fn relocate(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.working_tree).map_or_else(|_| path.to_owned(), |inside| self.copy.join(inside))
-    }
+/// The working tree's files as git sorts them, those of submodules too. Paths are from the root.
+#[derive(Default)]
+pub struct WorkingFiles {
+    pub root: PathBuf,
+    pub tracked: BTreeSet<PathBuf>,
+    /// A folder with no tracked file stands for all that is in it, here and in `ignored`.
+    pub untracked: BTreeSet<PathBuf>,
+    pub ignored: BTreeSet<PathBuf>,
 }

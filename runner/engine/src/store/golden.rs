@@ -102,8 +102,12 @@ impl Goldens {
         Ok(Cost { time, counts: self.counts(name)? })
     }
 
+    pub fn counts_path(&self, name: &str) -> PathBuf {
+        self.path(PORTABLE, name, "golden")
+    }
+
     pub fn counts(&self, name: &str) -> Result<Option<Counts>> {
-        Ok(read(&self.path(PORTABLE, name, "golden"))?.map(|file| file.measures))
+        Ok(read(&self.counts_path(name))?.map(|file| file.measures))
     }
 
     /// Writes the parts that are given.

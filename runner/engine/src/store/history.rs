@@ -9,7 +9,7 @@ use super::golden::{self, Goldens, PORTABLE};
 use super::record;
 use crate::files;
 use crate::source::git::{ChangedFile, Repository};
-use pybench_core::model::{Commit, Cost, Counts, Identity, Kind, Measure, PastEntry, PastValue, TimeStats};
+use pybench_core::model::{Commit, Cost, Counts, Identity, Kind, Measure, PastEntry, PastValue, Scores, TimeStats};
 
 #[derive(Default)]
 pub struct History {
@@ -77,16 +77,20 @@ impl History {
     }
 }
 
+pub fn past_scores(scores: &Scores) -> Vec<PastValue> {
+    let values = scores.slots.iter().enumerate().map(|(index, slot)| {
+        let (mean, std) = scores.mean_std(index);
+        PastValue { step: Some(slot.step), metric: slot.metric.clone(), unit: None, mean, std: Some(std) }
+    });
+    values.collect()
+}
+
 fn changed_records(file: &ChangedFile) -> Result<Vec<Reading>> {
     let before: Vec<_> = file.before.iter().flat_map(|bytes| files::decode(bytes)).collect();
     let old_lines: HashSet<&str> = before.iter().flat_map(|text| text.lines()).collect();
     let entry = |(number, line): (usize, &str)| {
         let record = record::parse(line).with_context(|| format!("line {number}"))?;
-        let values = record.scores.slots.iter().enumerate().map(|(index, slot)| {
-            let (mean, std) = record.scores.mean_std(index);
-            PastValue { step: Some(slot.step), metric: slot.metric.clone(), unit: None, mean, std: Some(std) }
-        });
-        Ok(Reading { name: record.name.clone(), kind: Kind::Scored, values: values.collect() })
+        Ok(Reading { name: record.name.clone(), kind: Kind::Scored, values: past_scores(&record.scores) })
     };
     let text = files::decode(&file.contents)?;
     (1..)

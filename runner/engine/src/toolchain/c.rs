@@ -72,7 +72,7 @@ fn is_cpp(source: &Path) -> bool {
 /// The files that preprocessed text came from, by its line markers.
 fn included_files(preprocessed: &str) -> BTreeSet<PathBuf> {
     let path = |line: &str| Some(PathBuf::from(line.strip_prefix("# ")?.split('"').nth(1)?));
-    preprocessed.lines().filter_map(path).filter(|path| path.is_relative()).collect()
+    preprocessed.lines().filter_map(path).collect()
 }
 
 /// The source that implements a header: beside it, or in `src` for one in `include`.
@@ -113,7 +113,9 @@ impl Builder {
         while let Some(source) = sources.get(texts.len()) {
             let text =
                 String::from_utf8_lossy(&self.run(compiler(is_cpp(source))?.arg("-E").arg(source))?).into_owned();
-            let included = included_files(&text);
+            let mut included = included_files(&text);
+            included.iter().try_for_each(|file| self.check_input(&base.join(file)))?;
+            included.retain(|file| file.is_relative());
             seen.extend(included.iter().map(|file| files::resolved(&base.join(file))));
             let implementations = included.iter().filter_map(|header| implementation(&base, header));
             sources.extend(implementations.filter(|source| seen.insert(files::resolved(&base.join(source)))));

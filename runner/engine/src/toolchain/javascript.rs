@@ -1,6 +1,6 @@
 //! JavaScript and TypeScript: esbuild bundles the sources, and one QuickJS component runs any bundle.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -11,8 +11,7 @@ use super::lookalike::{Lookalike, benchmark_words, captured, pattern, text_of, u
 use super::tools::Package;
 use super::{Builder, Product, Relative, SUITE_WIT, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::{Bundle, Guest};
-use crate::source::Checkout;
-use crate::{files, platform};
+use crate::files;
 use pybench_core::model::fingerprint;
 
 const COMPONENTIZE: Package = Package::Npm { name: "componentize-qjs", version: "0.5.0" };
@@ -105,12 +104,16 @@ fn lookalikes(text: &str) -> Vec<Lookalike> {
     unused(definition, &ignored.replace_all(text, " "), advice)
 }
 
+/// The files that went into a bundle, by the comment that esbuild puts above each one's code.
+fn inputs_of(script: &str, base: &Path) -> Vec<PathBuf> {
+    let named = script.lines().filter_map(|line| line.strip_prefix("  // "));
+    named.map(|way| files::tidied(&base.join(way))).filter(|path| path.is_file()).collect()
+}
+
 impl Builder {
     fn javascript_file(&self, path: &Path) -> Result<Guest> {
-        let esbuild = self.provide(&ESBUILD)?.join("bin/esbuild");
         let Relative { base, path: main } = self.relative_to_project(path);
-        let output =
-            String::from_utf8(self.run(Command::new(esbuild).current_dir(base).args(BUNDLE_FLAGS).arg(&main))?)?;
+        let output = String::from_utf8(self.bundle(&base, &main)?)?;
         let (script, map) = output
             .rsplit_once("//# sourceMappingURL=data:application/json;base64,")
             .context("esbuild made no source map")?;
@@ -121,6 +124,22 @@ impl Builder {
         let key = fingerprint(&(COMPONENTIZE.id(), SHIM));
         let engine = self.javascript.get(|| self.cache.archive_one(key, || self.build_engine()))?;
         Ok(Guest::interpreted(engine, bundle))
+    }
+
+    fn bundle(&self, base: &Path, main: &Path) -> Result<Vec<u8>> {
+        let mut esbuild = Command::new(self.provide(&ESBUILD)?.join("bin/esbuild"));
+        esbuild.current_dir(base).args(BUNDLE_FLAGS).arg(main);
+        let Some(working) = &self.working_files else { return self.run(&mut esbuild) };
+        loop {
+            let script = self.run(&mut esbuild)?;
+            let inputs = inputs_of(&String::from_utf8_lossy(&script), base);
+            match &self.checkout {
+                Some(checkout) if checkout.take_in_packages(&inputs)? => continue,
+                Some(checkout) => inputs.iter().try_for_each(|file| checkout.check_input(file))?,
+                None => working.check_installed_copies(&inputs)?,
+            }
+            return Ok(script);
+        }
     }
 
     fn build_engine(&self) -> Result<Vec<u8>> {
@@ -138,36 +157,6 @@ impl Builder {
         self.run(Command::new("node").arg(program).args(arguments).current_dir(&work))?;
         files::read(&work.join("engine.wasm"))
     }
-}
-
-/// Lends a revision the working tree's installed packages, which git does not hold.
-pub fn link_node_modules(checkout: &Checkout) -> Result<()> {
-    let walk = ignore::WalkBuilder::new(&checkout.copy).standard_filters(false).build();
-    let manifests: Vec<_> =
-        walk.flatten().filter(|entry| entry.file_name() == "package.json").map(ignore::DirEntry::into_path).collect();
-    for folder in manifests.iter().map(|manifest| files::folder_of(manifest)).chain([&*checkout.copy]) {
-        let installed = checkout.working_tree.join(folder.strip_prefix(&checkout.copy)?).join("node_modules");
-        if installed.is_dir() && !folder.join("node_modules").exists() {
-            link_packages(&installed, checkout)?;
-        }
-    }
-    Ok(())
-}
-
-fn link_packages(installed: &Path, checkout: &Checkout) -> Result<()> {
-    std::fs::create_dir(checkout.relocate(installed))?;
-    for entry in installed.read_dir()? {
-        let path = entry?.path();
-        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) {
-            link_packages(&path, checkout)?;
-            continue;
-        }
-        // A workspace's own package must be the revision's, or both sides would run the new code.
-        let target = files::resolved(&path);
-        let is_installed = target.iter().any(|part| part == "node_modules");
-        platform::symlink(if is_installed { target } else { checkout.relocate(&target) }, checkout.relocate(&path))?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

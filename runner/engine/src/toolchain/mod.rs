@@ -23,7 +23,6 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-pub use self::javascript::link_node_modules;
 pub use self::lookalike::Lookalike;
 pub use self::python::{NATIVE_SOURCES, python_sources_hash};
 use crate::backend::native::Script;
@@ -31,7 +30,7 @@ use crate::backend::wasm::{Code, Guest, Sandbox};
 use crate::cache::Cache;
 use crate::config::Environment;
 use crate::contents::Contents;
-use crate::source::Checkout;
+use crate::source::{Checkout, WorkingFiles};
 use crate::{Observer, files};
 
 const SUITE_WIT: &str = include_str!("../../wit/suite.wit");
@@ -135,7 +134,7 @@ impl From<Script> for Product {
     }
 }
 
-fn has_ending(file: &Path, endings: &[&str]) -> bool {
+pub fn has_ending(file: &Path, endings: &[&str]) -> bool {
     file.extension().is_some_and(|ending| endings.iter().any(|own| ending == *own))
 }
 
@@ -162,6 +161,8 @@ pub struct Builder {
     /// In the working tree.
     working_root: PathBuf,
     pub checkout: Option<Checkout>,
+    /// On both sides of a comparison of revisions.
+    pub working_files: Option<Arc<WorkingFiles>>,
     /// The guests are for others' eyes, so git-ignored files and links out of the project stay out.
     pub keeps_private_files_out: bool,
     python_memory: python::Memory,
@@ -208,6 +209,7 @@ impl Builder {
             environment,
             project_root,
             working_root,
+            working_files: checkout.as_ref().map(|checkout| checkout.working.clone()),
             checkout,
             keeps_private_files_out: false,
             python_memory,
@@ -221,6 +223,11 @@ impl Builder {
     fn workspace<'f>(&self, texts: impl IntoIterator<Item = (&'f str, &'f str)>) -> Result<PathBuf> {
         let contents = texts.into_iter().map(|(name, text)| (name, text.as_bytes()));
         self.cache.scratch.fill_folder(|folder| files::write_tree(folder, contents))
+    }
+
+    /// Refuses a revision's build that has read the working tree's code.
+    pub fn check_input(&self, file: &Path) -> Result<()> {
+        self.checkout.as_ref().map_or(Ok(()), |checkout| checkout.check_input(file))
     }
 
     fn relative_to_project(&self, source: &Path) -> Relative {

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use self::lease::Lease;
 use self::process::{Interpreter, Launch};
-pub use self::protocol::Greeting;
 use self::protocol::Module;
+pub use self::protocol::{Greeting, Revision};
 use super::{Backend, Capabilities, Program, Worker};
 use crate::cache::{Cache, Shelf};
 use crate::config::{Grants, Secrets};
@@ -40,8 +40,6 @@ pub struct Native {
     variables: Vec<(String, String)>,
     max_memory: Option<u64>,
     secrets: Secrets,
-    /// Where every worker runs: the working tree's, which has the data that git does not.
-    folder: PathBuf,
     worker_script: Mutex<Option<PathBuf>>,
     /// By hash and project, since a file may be the same in a revision whose other files are not.
     scripts: Mutex<HashMap<(Hash, PathBuf), Arc<Script>>>,
@@ -50,14 +48,13 @@ pub struct Native {
 }
 
 impl Native {
-    pub fn new(cache: Arc<Cache>, grants: &Grants, folder: &Path) -> Self {
+    pub fn new(cache: Arc<Cache>, grants: &Grants) -> Self {
         let (worker_script, scripts, idle) = Default::default();
         Self {
             cache,
             variables: grants.variables.clone(),
             max_memory: grants.max_memory,
             secrets: grants.secrets(),
-            folder: folder.to_owned(),
             worker_script,
             scripts,
             idle,
@@ -110,8 +107,8 @@ impl Native {
         self.cache.stop.check()?;
         let launch = Launch {
             script: &self.worker_script()?,
-            folder: &self.folder,
-            variables: &self.variables,
+            folder: &greeting.project,
+            variables: greeting.revision.as_ref().and_then(|own| own.variables.as_ref()).unwrap_or(&self.variables),
             max_memory: self.max_memory,
             stop: &self.cache.stop,
         };

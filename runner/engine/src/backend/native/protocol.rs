@@ -14,8 +14,21 @@ pub struct Greeting {
     pub search_path: Vec<PathBuf>,
     /// In the checkout, if there is one.
     pub project: PathBuf,
-    /// The working tree, and the copy of a revision that stands in for it.
-    pub checkout: Option<[PathBuf; 2]>,
+    pub revision: Option<Revision>,
+}
+
+/// A commit whose copy stands in for the working tree.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    pub working_tree: PathBuf,
+    pub copy: PathBuf,
+    /// The same copy holds other commits in turn, and a worker keeps what it has imported.
+    pub commit: String,
+    /// Installed packages that are copies of the working tree's, and that the commit does not have.
+    pub lacking: Vec<String>,
+    /// Where they are not today's.
+    #[serde(skip)]
+    pub variables: Option<Vec<(String, String)>>,
 }
 
 /// A module's name and its file.

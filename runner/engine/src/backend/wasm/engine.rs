@@ -24,6 +24,10 @@ pub enum Variant {
     Metered,
     /// As `Metered`, with signals from the allocator.
     Counted,
+    /// As `Metered`, with a signal at each end of a function.
+    WithCalls,
+    /// As `Metered`, with a signal whenever an interpreter changes its frame.
+    WithFrames,
 }
 
 impl Variant {
@@ -32,15 +36,21 @@ impl Variant {
         if guest.bundle.is_some() { Self::Plain } else { Self::Inlined }
     }
 
+    pub fn following_calls(guest: &Guest) -> Self {
+        if guest.bundle.is_some() { Self::WithFrames } else { Self::WithCalls }
+    }
+
     /// The variant whose engine it shares.
     pub fn engine(self) -> Self {
-        if self == Self::Counted { Self::Metered } else { self }
+        if matches!(self, Self::Counted | Self::WithCalls | Self::WithFrames) { Self::Metered } else { self }
     }
 
     /// The component as this variant compiles it.
     pub fn edited(self, component: &[u8]) -> Result<Cow<'_, [u8]>> {
         let edited = match self {
             Self::Counted => instrument::with_heap_signals(component),
+            Self::WithCalls => instrument::with_call_signals(component),
+            Self::WithFrames => instrument::with_frame_signals(component),
             _ => return Ok(component.into()),
         };
         edited.map(Cow::Owned).context("not a valid component")

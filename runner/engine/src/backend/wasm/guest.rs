@@ -8,6 +8,7 @@ use pybench_core::model::{NumPy, fingerprint};
 
 use super::{component, instrument};
 use crate::contents::Contents;
+use crate::source::Departures;
 
 /// The folders of a bundle that hold installed packages and their bytecode.
 pub const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "bytecode/.pybench/site-packages"];
@@ -53,11 +54,13 @@ pub struct Guest {
     pub code: Arc<Code>,
     /// `None` for code that was compiled whole.
     pub bundle: Option<Bundle>,
-    /// Covers code and bundle.
+    /// Covers code, bundle and departures.
     pub hash: Hash,
     /// Where its imports were looked for, in words. Those are this machine's paths, which it never sees.
     pub searched: Option<String>,
     pub numpy: Option<NumPy>,
+    /// For the guest of a revision.
+    pub departures: Option<Arc<Departures>>,
 }
 
 fn hash_of<'a>(code: &Code, files: impl Iterator<Item = (&'a String, &'a Contents)>) -> Hash {
@@ -66,7 +69,7 @@ fn hash_of<'a>(code: &Code, files: impl Iterator<Item = (&'a String, &'a Content
 
 impl Guest {
     pub fn compiled(code: Arc<Code>) -> Self {
-        Self { hash: code.contents.hash, code, bundle: None, searched: None, numpy: None }
+        Self { hash: code.contents.hash, code, bundle: None, searched: None, numpy: None, departures: None }
     }
 
     pub fn interpreted(interpreter: Arc<Code>, bundle: Bundle) -> Self {
@@ -78,13 +81,20 @@ impl Guest {
             bundle: Some(bundle),
             searched: None,
             numpy,
+            departures: None,
         }
+    }
+
+    pub fn with_departures(self, departures: Option<Arc<Departures>>) -> Self {
+        let hash = departures.as_ref().map_or(self.hash, |own| fingerprint(&(self.hash, own.hash)));
+        Self { hash, departures, ..self }
     }
 
     /// Covers the code and the installed packages, if it can import any of these ahead of the rest.
     pub fn packages_hash(&self) -> Option<Hash> {
         let bundle = self.bundle.as_ref().filter(|bundle| bundle.contains_key(OPENING_IMPORTS))?;
         let is_installed = |path: &str| PACKAGE_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        Some(hash_of(&self.code, bundle.iter().filter(|(path, _)| is_installed(path))))
+        let variables = self.departures.as_ref().and_then(|own| own.variables.as_ref());
+        Some(fingerprint(&(hash_of(&self.code, bundle.iter().filter(|(path, _)| is_installed(path))), variables)))
     }
 }

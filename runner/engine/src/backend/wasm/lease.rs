@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use pybench_core::model::{Counts, Declaration, Failure, Fault, OrFault, SeedResults};
+use pybench_core::model::{Counts, Declaration, Failure, Fault, OrFault, SeedResults, Stacks};
 use pybench_core::settings::ClockSetting;
 
 use super::engine::Variant;
 use super::process::WorkerProcess;
-use super::protocol::{Clock, CompiledSource, Image, Loadable, Reply, Request, SeedRun, Task};
+use super::protocol::{Clock, CompiledSource, Followed, Image, Loadable, Reply, Request, SeedRun, Task};
 use super::set_up::{Held, SetUp};
-use super::{Code, Sandbox, clock_check};
+use super::{Code, Sandbox, call_names, clock_check, instrument};
+use crate::backend::stacks::profile_of_fuel;
 use crate::backend::{Batch, Call, Counting, KeptInstance, Pace, Probe, Program, Replayed, Replaying, Scoring, Worker};
 
 /// How long a timed-out call runs again, in interruptible code, to find out where it was.
@@ -61,11 +62,19 @@ impl<'a> Lease<'a> {
         let variant = variant.unwrap_or_else(|| Variant::fastest(&guest));
         let artifact = self.sandbox.compile(&guest.code, variant).or_fault(Fault::BuildFailed)?;
         let bundle = self.sandbox.unpack(&guest).or_fault(Fault::System)?.map(Into::into);
-        Ok(Loadable { artifact, variant, bundle, project: program.project.to_path_buf() })
+        Ok(Loadable {
+            artifact,
+            variant,
+            bundle,
+            project: program.project.to_path_buf(),
+            departures: guest.departures.clone(),
+        })
     }
 
     pub fn request(&self, program: &Program, timeout: Duration, task: Task) -> Result<Request, Failure> {
-        Ok(Request { code: self.loadable(program, task.variant())?, timeout, task, traces: false })
+        let following = || Variant::following_calls(&self.sandbox.guest(program.hash));
+        let variant = matches!(task, Task::FollowCalls { .. }).then(following).or(task.variant());
+        Ok(Request { code: self.loadable(program, variant)?, timeout, task, traces: false })
     }
 
     /// A copy of the template, or else an ordinary worker.
@@ -137,7 +146,8 @@ impl<'a> Lease<'a> {
         timeout: Duration,
     ) -> Result<CompiledSource, Failure> {
         let artifact = self.sandbox.compile(interpreter, Variant::Plain).or_fault(Fault::BuildFailed)?;
-        let code = Loadable { artifact, variant: Variant::Plain, bundle: None, project: Default::default() };
+        let code =
+            Loadable { artifact, variant: Variant::Plain, bundle: None, project: Default::default(), departures: None };
         let task = Task::CompileSource { path: path.to_owned(), source: source.to_vec() };
         expect_reply!(self.send(None, &Request { code, timeout, task, traces: false }, &mut |_| ())?, CompiledSource)
     }
@@ -236,6 +246,25 @@ impl<'a> Lease<'a> {
         ))
     }
 
+    fn ask_for_calls(&mut self, call: Call, work: Followed) -> Result<Stacks, Failure> {
+        let task = Task::FollowCalls { entry: call.entry.clone(), work, image: self.starting_image(call) };
+        let nodes = expect_reply!(self.ask(None, call.program, call.timeout, task)?, FollowedCalls)?;
+        call_names::stacks(&self.sandbox.guest(call.program.hash), nodes).or_fault(Fault::System)
+    }
+
+    /// The JavaScript engine cannot be sampled, so its functions get samples in proportion to their fuel.
+    fn replay_with_fuel_profile(&mut self, call: Call, how: Replaying, on_output: &mut dyn FnMut(&[u8])) -> Replayed {
+        let mut replayed = self.replay(call, Replaying { profiles: false, ..how }, on_output);
+        if replayed.results.failures.is_empty() {
+            let timed = Followed::Timed(Counting { warmup: 1, calls: None });
+            let stacks =
+                self.ask_for_calls(call, how.seed.map_or(timed, |seed| Followed::Seed(seed, how.clock.into())));
+            let profile = stacks.and_then(|stacks| profile_of_fuel(&stacks).or_fault(Fault::System));
+            replayed.profile = profile.map_err(|failure| replayed.results.failures.push(failure)).ok();
+        }
+        replayed
+    }
+
     fn ask_for_declarations(
         &mut self,
         program: &Program,
@@ -294,6 +323,12 @@ impl Worker for Lease<'_> {
         self.sandbox.remembered(call.program, question, || self.ask_for_counts(call, counting))
     }
 
+    fn follow_calls(&mut self, call: Call, counting: Counting) -> Result<Stacks, Failure> {
+        let (sandbox, question) = (self.sandbox, ("calls", call.entry, counting, call.timeout));
+        let ask = || self.ask_for_calls(call, Followed::Timed(counting)).map(|stacks| (stacks, BTreeSet::new()));
+        sandbox.remembered(call.program, question, ask)
+    }
+
     fn time(&mut self, call: Call, instance: KeptInstance, pace: Pace) -> Result<Batch, Failure> {
         let image = if instance.is_fresh { self.starting_image(call) } else { Image::Neither };
         let task = Task::Time { entry: call.entry.clone(), instance, pace, image };
@@ -301,6 +336,13 @@ impl Worker for Lease<'_> {
     }
 
     fn replay(&mut self, call: Call, how: Replaying, on_output: &mut dyn FnMut(&[u8])) -> Replayed {
+        let guest = self.sandbox.guest(call.program.hash);
+        if how.profiles
+            && guest.bundle.is_some()
+            && guest.code.contents.read().is_ok_and(|code| instrument::is_javascript(&code))
+        {
+            return self.replay_with_fuel_profile(call, how, on_output);
+        }
         // It takes the same steps as a run, but aloud.
         let set_up = how.seed.and_then(|_| self.set_up(call.program, Some(call.entry), how.clock.into(), call.timeout));
         let shares_set_up = set_up.is_some_and(|held| held.shared().is_some());

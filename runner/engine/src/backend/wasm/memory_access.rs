@@ -1,12 +1,13 @@
 //! Adds an export to a component through which the host reaches its memory, which components keep to themselves.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use wasm_encoder::{
     Alias, CanonicalFunctionSection, CanonicalOption, ComponentAliasSection, ComponentExportKind,
-    ComponentExportSection, ComponentSection, ComponentSectionId, ComponentTypeSection, ComponentValType, ExportKind,
-    InstanceSection, ModuleArg, PrimitiveValType, RawSection,
+    ComponentExportSection, ComponentSection, ComponentSectionId, ComponentTypeSection, ComponentValType, Encode,
+    ExportKind, InstanceSection, ModuleArg, PrimitiveValType, RawSection,
 };
-use wasmparser::{Parser, ValidPayload, Validator, WasmFeatures};
+use wasmparser::types::Types;
+use wasmparser::{Parser, Payload, ValidPayload, Validator, WasmFeatures};
 
 /// `func(pages: u32) -> list<u8>` grows the memory to that size, and returns its first byte.
 pub const EXPORT: &str = "first-byte";
@@ -21,15 +22,43 @@ const MODULE: &str = r#"(module
     (i32.store (i32.const 4) (i32.const 1))
     (i32.const 0)))"#;
 
-/// For a component with one memory.
-pub fn with_memory_access(mut component: Vec<u8>) -> Result<Vec<u8>> {
+fn types_of(component: &[u8]) -> Result<Types> {
     let (mut validator, mut ended) = (Validator::new_with_features(WasmFeatures::all()), None);
-    for payload in Parser::new(0).parse_all(&component) {
+    for payload in Parser::new(0).parse_all(component) {
         if let ValidPayload::End(types) = validator.payload(&payload?)? {
             ended = Some(types);
         }
     }
-    let types = ended.expect("a valid component has an end");
+    Ok(ended.expect("a valid component has an end"))
+}
+
+/// For a component that only wraps another, as the JavaScript engine does.
+pub fn with_inner_memory_access(component: &[u8]) -> Result<Vec<u8>> {
+    let inner = Parser::new(0).parse_all(component).map_while(Result::ok).find_map(|payload| match payload {
+        Payload::ComponentSection { unchecked_range, .. } => Some(unchecked_range),
+        _ => None,
+    });
+    let (inner, mut length) = (inner.context("it wraps no component")?, Vec::new());
+    inner.len().encode(&mut length);
+    let mut outer = component[..inner.start - length.len()].to_vec();
+    with_memory_access(component[inner.clone()].to_vec())?.encode(&mut outer);
+    outer.extend(&component[inner.end..]);
+
+    let types = types_of(&outer)?;
+    let types = types.as_ref();
+    let has_export = |index: &u32| types[types.component_instance_at(*index)].exports.contains_key(EXPORT);
+    let instance = (0..types.component_instance_count()).find(has_export).context("it makes no instance")?;
+    let (mut aliases, mut exports) = (ComponentAliasSection::new(), ComponentExportSection::new());
+    aliases.alias(Alias::InstanceExport { instance, kind: ComponentExportKind::Func, name: EXPORT });
+    exports.export(EXPORT, ComponentExportKind::Func, types.component_function_count(), None);
+    aliases.append_to_component(&mut outer);
+    exports.append_to_component(&mut outer);
+    Ok(outer)
+}
+
+/// For a component with one memory.
+pub fn with_memory_access(mut component: Vec<u8>) -> Result<Vec<u8>> {
+    let types = types_of(&component)?;
     let types = types.as_ref();
     // Each new item gets the next index of its kind.
     let (holder, list) = (types.core_instance_count(), types.component_type_count());

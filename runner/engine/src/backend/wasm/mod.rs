@@ -3,6 +3,7 @@
 //! Guests run in worker processes, one per core. A timeout ends the process, so scored and timed
 //! code needs no interruption checks, which would slow tight loops by up to 1.8 times.
 
+mod call_names;
 mod clock_check;
 pub mod component;
 mod engine;

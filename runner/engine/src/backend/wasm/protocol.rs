@@ -17,6 +17,7 @@ use pybench_core::settings::ClockSetting;
 use super::engine::Variant;
 use crate::backend::{Batch, Counting, KeptInstance, Pace, Probe, Replayed, Replaying, Scoring};
 use crate::files::any_path;
+use crate::source::Departures;
 
 #[derive(Serialize, Deserialize)]
 pub struct CompiledSource {
@@ -86,6 +87,31 @@ pub struct SetUpReport {
     pub image: Option<Vec<u8>>,
 }
 
+/// Whose calls are followed.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Followed {
+    /// Those in the measured region, for as many calls as are counted.
+    Timed(Counting),
+    Seed(u32, Clock),
+}
+
+/// A function, as a worker knows it.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Callee {
+    Compiled { number: u32 },
+    Python { name: String, file: String },
+    JavaScript { name: String, line_in_bundle: u32 },
+}
+
+/// A function as reached by one chain of calls. The first of a list is the root, and each comes after its caller.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CallNode {
+    /// A position in the list, and the function. `None` for the root.
+    pub call: Option<(usize, Callee)>,
+    /// What it burns itself.
+    pub fuel: f64,
+}
+
 /// Where the files of a bundle are.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Manifest {
@@ -117,6 +143,7 @@ pub struct Loadable {
     pub bundle: Option<OsString>,
     #[serde(with = "any_path")]
     pub project: PathBuf,
+    pub departures: Option<Arc<Departures>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -153,6 +180,11 @@ pub enum Task {
     Count {
         entry: Entry,
         counting: Counting,
+        image: Image,
+    },
+    FollowCalls {
+        entry: Entry,
+        work: Followed,
         image: Image,
     },
     Time {
@@ -196,6 +228,7 @@ pub enum Reply {
     Seeded((SeedRun, BTreeSet<Probe>)),
     Scored(Scoring),
     Counted((Counts, BTreeSet<Probe>)),
+    FollowedCalls(Vec<CallNode>),
     Timed(Batch),
     Replayed(Replayed),
     CompiledSource(CompiledSource),

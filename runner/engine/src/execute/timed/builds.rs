@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pybench_core::judge::timed::builds::{LOOKS, TimeFinding, pairs_a_process, time_finding};
-use pybench_core::model::{Counts, Failure, Timing};
+use pybench_core::model::{Cost, Counts, Failure, Timing};
 use pybench_core::plan::TimedJob;
 
 use super::count;
@@ -31,6 +31,22 @@ struct Turns<'a> {
 }
 
 impl Executor {
+    /// In the order of `jobs`, with no times.
+    pub fn count_both(
+        &self,
+        jobs: &[TimedJob],
+        old: &Runnables,
+        new: &Runnables,
+    ) -> Vec<Result<Both<Timing>, Failure>> {
+        self.observer.status("counting fuel");
+        let untimed = |counts| Timing { cost: Cost { time: None, counts }, samples: Vec::new() };
+        self.on_all_cores(jobs, |TimedJob { name, settings, .. }| {
+            let old = count(&old[name], settings, None).map_err(Failure::in_old)?;
+            let new = count(&new[name], settings, old.as_ref().and_then(|old| old.calls))?;
+            Ok(Both { old: untimed(old), new: untimed(new) })
+        })
+    }
+
     /// In the order of `jobs`.
     pub fn time_in_turns(
         &self,
@@ -38,20 +54,16 @@ impl Executor {
         old: &Runnables,
         new: &Runnables,
     ) -> Vec<Result<Both<Timing>, Failure>> {
-        self.observer.status("counting fuel");
-        let counted = self.on_all_cores(jobs, |TimedJob { name, settings, .. }| {
-            let old = count(&old[name], settings, None).map_err(Failure::in_old)?;
-            Ok(Both { new: count(&new[name], settings, old.as_ref().and_then(|old| old.calls))?, old })
-        });
-        let time = |(job, counts): (&TimedJob, Result<_, Failure>)| {
+        let time = |(job, counted): (&TimedJob, Result<Both<Timing>, Failure>)| {
+            let counts = counted.map(|both| Both { old: both.old.cost.counts, new: both.new.cost.counts })?;
             self.observer.status(&format!("timing {}", job.name));
             let runnables = Both { old: &old[&job.name], new: &new[&job.name] };
-            let mut turns = Turns { job, runnables, counts: counts?, pace: None };
+            let mut turns = Turns { job, runnables, counts, pace: None };
             let (timings, finding) = self.look(&mut turns, |finding| finding.is_suspect)?;
             // What raised the suspicion has no say in the verdict.
             Ok(if finding.is_suspect { self.look(&mut turns, |_| false)?.0 } else { timings })
         };
-        jobs.iter().zip(counted).map(time).collect()
+        jobs.iter().zip(self.count_both(jobs, old, new)).map(time).collect()
     }
 
     /// Takes more and more processes, until their times decide or `is_enough`.

@@ -21,7 +21,7 @@ fn count(runnable: &Runnable, settings: &TimedSettings, calls: Option<u32>) -> R
 }
 
 impl Executor {
-    fn on_all_cores<T: Sync, U: Send + Sync>(&self, items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    pub fn on_all_cores<T: Sync, U: Send + Sync>(&self, items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
         let (next, results) = (AtomicUsize::new(0), Vec::from_iter(items.iter().map(|_| OnceLock::new())));
         let take_turns = || {
             let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));

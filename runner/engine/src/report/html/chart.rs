@@ -11,6 +11,11 @@ const RIGHT: f64 = 404.0;
 const TOP: f64 = 10.0;
 const BOTTOM: f64 = 176.0;
 
+/// The most points of one layer that show their values under the pointer.
+const MOST_TIPS: usize = 40;
+/// The class of a layer that is hidden until the reader asks for it.
+pub const SINGLE_SEED: &str = "seed";
+
 pub type Point = (f64, f64);
 
 pub enum Shape {
@@ -24,10 +29,12 @@ pub enum Shape {
 
 pub struct Layer {
     pub class: &'static str,
-    pub legend: &'static str,
+    /// With none, it is not in the legend and shows no values.
+    pub legend: String,
     pub shape: Shape,
 }
 
+#[derive(Clone, Copy)]
 pub enum Scale<'a> {
     Linear,
     Whole,
@@ -46,12 +53,28 @@ pub struct Axis<'a> {
 pub struct Chart {
     title: String,
     x_title: String,
+    plot: Plot,
+    /// The same on a log axis, for the reader to switch to.
+    log_plot: Option<Plot>,
+    has_single_seeds: bool,
+    /// Class, a sample's path data, and text.
+    legend: Vec<(String, &'static str, String)>,
+}
+
+#[derive(Serialize)]
+struct Plot {
     x_ticks: Vec<(i32, String)>,
     y_ticks: Vec<(i32, String)>,
-    /// Class and path data.
-    paths: Vec<(String, String)>,
-    /// Class, a sample's path data, and text.
-    legend: Vec<(String, &'static str, &'static str)>,
+    /// Class, path data, and what it is called under the pointer.
+    paths: Vec<(String, String, String)>,
+    /// A place, and the values there.
+    tips: Vec<(i32, i32, String)>,
+}
+
+impl Layer {
+    fn classes(&self) -> String {
+        format!("{} {}", self.class, self.shape.look().0)
+    }
 }
 
 impl Shape {
@@ -102,7 +125,18 @@ impl<'a> Span<'a> {
     }
 
     fn fraction(&self, value: f64) -> f64 {
-        ((self.transform(value) / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0)).clamp(0.0, 1.0)
+        // A band may reach below what a log axis can show.
+        let value = self.transform(value).max(f64::MIN);
+        ((value / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0)).clamp(0.0, 1.0)
+    }
+
+    fn label(&self, value: f64) -> Option<String> {
+        match self.axis.scale {
+            Scale::Named(labels) => {
+                labels.get(value as usize).map(|label| format!("{label:.12}")).filter(|_| value >= 0.0)
+            }
+            _ => Some((self.axis.format)(value)),
+        }
     }
 
     fn ticks(&self) -> Vec<(f64, String)> {
@@ -118,13 +152,7 @@ impl<'a> Span<'a> {
             }
             Scale::Log => round_numbers(self.low, self.high, 1.0).into_iter().map(|power| 10f64.powf(power)).collect(),
         };
-        let label = |value: f64| match self.axis.scale {
-            Scale::Named(labels) => {
-                labels.get(value as usize).map(|label| format!("{label:.12}")).filter(|_| value >= 0.0)
-            }
-            _ => Some((self.axis.format)(value)),
-        };
-        values.into_iter().filter_map(|value| Some((self.fraction(value), label(value)?))).collect()
+        values.into_iter().filter_map(|value| Some((self.fraction(value), self.label(value)?))).collect()
     }
 }
 
@@ -141,46 +169,78 @@ fn round_numbers(low: f64, high: f64, least_step: f64) -> Vec<f64> {
     (0..7).map(|index| ((low / step).ceil() + f64::from(index)) * step + 0.0).filter(|&value| value <= high).collect()
 }
 
+fn across(fraction: f64) -> f64 {
+    LEFT + fraction * (RIGHT - LEFT)
+}
+
+fn down(fraction: f64) -> f64 {
+    BOTTOM - fraction * (BOTTOM - TOP)
+}
+
+fn path_data(shape: &Shape, xs: &Span, ys: &Span) -> String {
+    let (mut data, points) = (String::new(), shape.points().into_iter().filter(|(_, y)| !y.is_nan()));
+    let places = points.map(|(x, y)| format!("{:.1} {:.1}", across(xs.fraction(x)), down(ys.fraction(y))));
+    for (index, place) in places.dedup().enumerate() {
+        _ = match shape {
+            Shape::Dots(_) => write!(data, "M{place}h0"),
+            Shape::Crosses(_) => write!(data, "M{place}m-3-3l6 6m0-6l-6 6"),
+            _ => write!(data, "{}{place}", if index == 0 { 'M' } else { 'L' }),
+        };
+    }
+    data
+}
+
+fn tips(layer: &Layer, xs: &Span, ys: &Span) -> Vec<(i32, i32, String)> {
+    let has_values = !layer.legend.is_empty() && layer.class != SINGLE_SEED && !matches!(layer.shape, Shape::Band(_));
+    let points = if has_values { layer.shape.points() } else { Vec::new() };
+    let tip = |&(x, y): &Point| {
+        let text = format!("{}: {} at {}", layer.legend, ys.label(Some(y).filter(|y| y.is_finite())?)?, xs.label(x)?);
+        Some((across(xs.fraction(x)).round() as i32, down(ys.fraction(y)).round() as i32, text))
+    };
+    points.iter().rev().step_by(points.len().div_ceil(MOST_TIPS).max(1)).filter_map(tip).collect()
+}
+
+impl Plot {
+    fn new(x: &Axis, y: &Axis, layers: &[Layer]) -> Self {
+        let points = || layers.iter().flat_map(|layer| layer.shape.points());
+        let (xs, ys) = (Span::new(x, points().map(|point| point.0)), Span::new(y, points().map(|point| point.1)));
+        let placed = |span: &Span, place: fn(f64) -> f64| {
+            span.ticks().into_iter().map(|(at, label)| (place(at).round() as i32, label)).collect()
+        };
+        Self {
+            x_ticks: placed(&xs, across),
+            y_ticks: placed(&ys, down),
+            paths: layers
+                .iter()
+                .map(|own| (own.classes(), path_data(&own.shape, &xs, &ys), own.legend.clone()))
+                .collect(),
+            tips: layers.iter().flat_map(|layer| tips(layer, &xs, &ys)).collect(),
+        }
+    }
+}
+
 impl Chart {
     /// The y axis's title is the chart's.
     pub fn new(x: Axis, y: Axis, mut layers: Vec<Layer>) -> Self {
         layers.retain(|layer| !layer.shape.points().is_empty());
-        let points = || layers.iter().flat_map(|layer| layer.shape.points());
-        let (xs, ys) = (Span::new(&x, points().map(|point| point.0)), Span::new(&y, points().map(|point| point.1)));
-        let (across, down) =
-            (|fraction: f64| LEFT + fraction * (RIGHT - LEFT), |fraction: f64| BOTTOM - fraction * (BOTTOM - TOP));
-        let class = |layer: &Layer| format!("{} {}", layer.class, layer.shape.look().0);
-        let path = |layer: &Layer| {
-            let mut data = String::new();
-            let places = layer
-                .shape
-                .points()
-                .into_iter()
-                .filter(|(_, y)| !y.is_nan())
-                .map(|(x, y)| format!("{:.1} {:.1}", across(xs.fraction(x)), down(ys.fraction(y))));
-            for (index, place) in places.dedup().enumerate() {
-                _ = match layer.shape {
-                    Shape::Dots(_) => write!(data, "M{place}h0"),
-                    Shape::Crosses(_) => write!(data, "M{place}m-3-3l6 6m0-6l-6 6"),
-                    _ => write!(data, "{}{place}", if index == 0 { 'M' } else { 'L' }),
-                };
-            }
-            (class(layer), data)
-        };
-        let placed = |span: &Span, place: &dyn Fn(f64) -> f64| {
-            span.ticks().into_iter().map(|(at, label)| (place(at).round() as i32, label)).collect()
-        };
+        let marks = layers.iter().filter(|layer| !matches!(layer.shape, Shape::Band(_)));
+        let is_positive = marks.flat_map(|layer| layer.shape.points()).all(|(_, y)| y > 0.0 || y.is_nan());
+        let log_axis = Axis { title: String::new(), scale: Scale::Log, format: y.format };
+        let listed = layers.iter().filter(|layer| !layer.legend.is_empty() && layer.class != SINGLE_SEED);
         Self {
-            x_ticks: placed(&xs, &across),
-            y_ticks: placed(&ys, &down),
-            paths: layers.iter().map(path).collect(),
-            legend: layers
-                .iter()
-                .filter(|layer| !layer.legend.is_empty())
-                .map(|layer| (class(layer), layer.shape.look().1, layer.legend))
-                .collect(),
-            title: y.title.clone(),
-            x_title: x.title.clone(),
+            plot: Plot::new(&x, &y, &layers),
+            log_plot: (is_positive && matches!(y.scale, Scale::Linear)).then(|| Plot::new(&x, &log_axis, &layers)),
+            has_single_seeds: layers.iter().any(|layer| layer.class == SINGLE_SEED),
+            legend: listed.map(|layer| (layer.classes(), layer.shape.look().1, layer.legend.clone())).collect(),
+            title: y.title,
+            x_title: x.title,
         }
+    }
+
+    /// Without what answers to the pointer, which makes most of its size.
+    pub fn plain(mut self) -> Self {
+        self.plot.tips.clear();
+        self.plot.paths.retain(|(classes, ..)| !classes.starts_with(SINGLE_SEED));
+        Self { log_plot: None, has_single_seeds: false, ..self }
     }
 }

@@ -1,15 +1,13 @@
 //! Which charts an outcome gets, and their data.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
-use super::chart::{Axis, Chart, Layer, Point, Scale, Shape};
-use crate::report::scored::value_interval;
+use super::chart::{Axis, Chart, Layer, Point, SINGLE_SEED, Scale, Shape};
+use crate::report::scored::{interval_title, value_interval};
 use crate::report::summary::Trend;
 use crate::report::text::{digits, inert, quantity};
 use crate::report::variants::{Standing, standings};
-use pybench_core::model::{Measure, Outcome, Report, Scored, Scores, Slot, Status, Timed, Unit, curves};
+use pybench_core::model::{Measure, Outcome, Report, Scored, Scores, Slot, SlotVerdict, Status, Timed, Unit, curves};
 use pybench_core::settings::Bound;
 use pybench_core::stats::mean_std;
 
@@ -19,17 +17,20 @@ const MOST_CHARTS: usize = 6;
 const BUCKETS: usize = 120;
 /// More would cover each other.
 const MOST_DOTS: usize = 500;
+const MOST_SINGLE_SEEDS: usize = 12;
+/// One row.
+const MOST_DIFFERENCES: usize = 3;
 
-fn plain(value: f64) -> String {
+pub fn plain(value: f64) -> String {
     digits(value, 6)
 }
 
-fn axis<'a>(title: impl AsRef<str>, scale: Scale<'a>) -> Axis<'a> {
+pub fn axis<'a>(title: impl AsRef<str>, scale: Scale<'a>) -> Axis<'a> {
     Axis { title: inert(title.as_ref()), scale, format: &plain }
 }
 
-fn layer(class: &'static str, legend: &'static str, shape: Shape) -> Layer {
-    Layer { class, legend, shape }
+pub fn layer(class: &'static str, legend: &str, shape: Shape) -> Layer {
+    Layer { class, legend: legend.to_owned(), shape }
 }
 
 pub fn of_outcome(outcome: &Outcome, trends: &[Trend]) -> Vec<Chart> {
@@ -47,15 +48,17 @@ pub fn of_outcome(outcome: &Outcome, trends: &[Trend]) -> Vec<Chart> {
         let mut long = curves(&scored.current.slots).into_iter().filter(|(_, slots)| slots.len() > 1).collect_vec();
         long.sort_by_key(|(metric, _)| worst.iter().position(|own| own == metric).unwrap_or(usize::MAX));
         charts.extend(long.iter().take(MOST_CHARTS).map(|(metric, slots)| curve(scored, metric, slots)));
+        charts.extend(worst.iter().take(MOST_DIFFERENCES).filter_map(|metric| difference(scored, metric)));
         charts.extend(seeds(scored));
     }
     charts.extend(outcome.timed().and_then(samples));
+    charts.extend(outcome.timed().and_then(time_ratio));
     charts.extend(trends.iter().take(MOST_CHARTS).map(|trend| history(outcome, trend)));
     charts
 }
 
 /// The mean as a line, and one deviation each way as a band, from (x, mean, deviation).
-fn line_and_band(class: &'static str, legend: &'static str, points: &[(f64, f64, f64)]) -> [Layer; 2] {
+pub fn line_and_band(class: &'static str, legend: &str, points: &[(f64, f64, f64)]) -> [Layer; 2] {
     let (mut line, mut band) = (Vec::new(), Vec::new());
     for bucket in points.chunks(points.len().div_ceil(BUCKETS).max(1)) {
         let x = bucket[bucket.len() / 2].0;
@@ -68,18 +71,68 @@ fn line_and_band(class: &'static str, legend: &'static str, points: &[(f64, f64,
     [layer(class, "", Shape::Band(band)), layer(class, legend, Shape::Line(line))]
 }
 
-fn curve(scored: &Scored, metric: &str, slots: &[usize]) -> Chart {
-    let series = |scores: &Scores| {
-        let point = |slot: &Slot| {
-            scores
-                .position(slot)
-                .map(|own| scores.mean_std(own))
-                .filter(|(mean, _)| mean.is_finite())
-                .map(|(mean, std)| (slot.step as f64, mean, std))
-        };
-        slots.iter().filter_map(|&slot| point(&scored.current.slots[slot])).collect_vec()
+/// Step, mean and deviation in `scores`, at some of the current side's slots.
+pub fn mean_curve(scores: &Scores, scored: &Scored, slots: &[usize]) -> Vec<(f64, f64, f64)> {
+    let point = |slot: &Slot| {
+        let (mean, std) = scores.mean_std(scores.position(slot)?);
+        mean.is_finite().then_some((slot.step as f64, mean, std))
     };
-    let mut layers = Vec::new();
+    slots.iter().filter_map(|&slot| point(&scored.current.slots[slot])).collect()
+}
+
+/// The worst seeds come first.
+fn single_seeds(Scored { current, verdict, .. }: &Scored, slots: &[usize]) -> Vec<Layer> {
+    let worst = verdict.iter().flat_map(|verdict| &verdict.worst_seeds).map(|change| change.seed);
+    let seeds = worst.chain(current.seeds.iter().copied()).unique().take(MOST_SINGLE_SEEDS).collect_vec();
+    let curve = |(seed, position): (&u32, usize)| {
+        let some = slots.iter().step_by(slots.len().div_ceil(BUCKETS));
+        let points = some.map(|&slot| (current.slots[slot].step as f64, current.column(slot)[position]));
+        layer(SINGLE_SEED, &format!("seed {seed}"), Shape::Line(points.filter(|(_, y)| y.is_finite()).collect()))
+    };
+    seeds.iter().zip(current.seed_positions(&seeds).unwrap_or_default()).map(curve).collect()
+}
+
+/// An estimate with its interval at each x, beside the value that means no change.
+fn change_layers(unchanged: f64, points: &[(f64, f64, [f64; 2])]) -> Vec<Layer> {
+    let line = points.iter().map(|&(x, estimate, _)| (x, estimate)).collect_vec();
+    let (ends, interval, estimate) = match *points {
+        [(x, _, ends)] => ([x - 0.5, x + 0.5], Shape::Line(ends.map(|end| (x, end)).into()), Shape::Dots(line)),
+        _ => {
+            let band = points.iter().map(|&(x, _, [low, high])| (x, low, high)).collect();
+            ([points[0].0, points[points.len() - 1].0], Shape::Band(band), Shape::Line(line))
+        }
+    };
+    vec![
+        layer("old", "no change", Shape::Line(ends.map(|x| (x, unchanged)).into())),
+        layer("new", "interval", interval),
+        layer("new", "estimate", estimate),
+    ]
+}
+
+/// New less old, seed by seed. Pairing makes this far sharper than the two bands suggest.
+fn difference(scored: &Scored, metric: &str) -> Option<Chart> {
+    let verdict = scored.verdict.as_ref()?;
+    let steps = verdict.slots.iter().filter(|slot| slot.slot.metric == metric).collect_vec();
+    steps.iter().find(|slot| slot.interval.is_some())?;
+    let point = |slot: &&SlotVerdict| {
+        let ends = slot.interval.map(|own| value_interval(slot, own)).map_or([0.0; 2], |own| [own.low, own.high]);
+        Some((slot.slot.step as f64, slot.current_mean - slot.baseline_mean, ends)).filter(|own| own.1.is_finite())
+    };
+    let points = steps.iter().rev().step_by(steps.len().div_ceil(BUCKETS)).rev().filter_map(point).collect_vec();
+    let title = format!("{metric}: paired difference, {}", interval_title(verdict.alpha));
+    (!points.is_empty())
+        .then(|| Chart::new(axis("step", Scale::Whole), axis(title, Scale::Linear), change_layers(0.0, &points)))
+}
+
+fn time_ratio(timed: &Timed) -> Option<Chart> {
+    let (ratio, name) = (timed.ratio?, ["new / old".to_owned()]);
+    let layers = change_layers(1.0, &[(0.0, ratio.estimate, [ratio.low, ratio.high])]);
+    Some(Chart::new(axis("", Scale::Named(&name)), axis("time: paired ratio", Scale::Linear), layers))
+}
+
+fn curve(scored: &Scored, metric: &str, slots: &[usize]) -> Chart {
+    let series = |scores: &Scores| mean_curve(scores, scored, slots);
+    let mut layers = single_seeds(scored, slots);
     layers.extend(line_and_band("old", "baseline", &scored.baseline.as_deref().map(series).unwrap_or_default()));
     layers.extend(line_and_band(
         "new",
@@ -165,7 +218,7 @@ fn history(outcome: &Outcome, trend: &Trend) -> Chart {
         trend.points.iter().map(|&(index, value)| (index as f64, value.mean, value.std.unwrap_or(0.0))).collect_vec();
     let mut layers: Vec<Layer> = line_and_band("new", "", &points).into();
     if points.len() <= BUCKETS {
-        layers.push(layer("new", "", Shape::Dots(points.iter().map(|point| (point.0, point.1)).collect())));
+        layers.push(layer("new", "commit", Shape::Dots(points.iter().map(|point| (point.0, point.1)).collect())));
     }
     let unit = trend.points[0].1.unit.filter(|&unit| unit != Unit::Count);
     let format = |value: f64| unit.map_or_else(|| plain(value), |unit| quantity(value, unit));
@@ -174,20 +227,6 @@ fn history(outcome: &Outcome, trend: &Trend) -> Chart {
         Axis { format: &format, ..axis(&trend.label, Scale::Linear) },
         layers,
     )
-}
-
-/// A name, an old value and a new one.
-type Figure = (String, Option<f64>, f64);
-
-/// What stands for a sweep point: its time, or its first metric's last mean.
-fn point_figure(outcome: &Outcome) -> Option<Figure> {
-    if let Some(timed) = outcome.timed() {
-        return Some(("time".to_owned(), Measure::Mean.of(&timed.golden), Measure::Mean.of(&timed.current.cost)?));
-    }
-    let scored = outcome.scored()?;
-    let slot = &scored.current.slots[*curves(&scored.current.slots).first()?.1.last()?];
-    let mean = |scores: &Scores| Some(scores.mean_std(scores.position(slot)?).0).filter(|mean| mean.is_finite());
-    Some((slot.metric.clone(), scored.baseline.as_deref().and_then(mean), mean(&scored.current)?))
 }
 
 /// Each variant's last mean, with the interval of its change from the first's.
@@ -215,49 +254,4 @@ pub fn variants(report: &Report) -> Vec<Chart> {
         Chart::new(axis("variant", Scale::Named(&labels)), axis(title, Scale::Linear), layers)
     };
     standings(report).iter().take(MOST_CHARTS).map(chart).collect()
-}
-
-pub fn sweeps(outcomes: &[Outcome]) -> Vec<Chart> {
-    let points =
-        outcomes.iter().filter_map(|outcome| Some((outcome.id.point.as_ref()?, outcome, point_figure(outcome)?)));
-    let by_sweep = points.into_group_map_by(|(point, ..)| &point.function);
-    let chart = |(function, mut points): (&String, Vec<(&pybench_core::model::Point, &Outcome, Figure)>)| {
-        points.sort_by_key(|(point, ..)| point.position);
-        let labels = points.iter().map(|(point, ..)| inert(&point.value)).collect_vec();
-        let numbers: Option<Vec<f64>> =
-            labels.iter().map(|label| label.parse().ok().filter(|&x: &f64| x > 0.0 && x.is_finite())).collect();
-        let x_scale = if numbers.is_some() { Scale::Log } else { Scale::Named(&labels) };
-        let xs = numbers.unwrap_or_else(|| (0..labels.len()).map(|index| index as f64).collect());
-        let placed = xs.into_iter().zip(&points).sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
-        let old = placed.iter().filter_map(|(x, (_, _, figure))| Some((*x, figure.1?))).collect_vec();
-        let new = placed.iter().map(|(x, (_, _, figure))| (*x, figure.2)).collect_vec();
-        let failed: BTreeSet<usize> =
-            placed.iter().positions(|(_, (_, outcome, _))| outcome.status == Status::Fail).collect();
-        let y_scale = if old.iter().chain(&new).all(|point| point.1 > 0.0) { Scale::Log } else { Scale::Linear };
-        let layers = vec![
-            layer("old", "baseline", Shape::Line(old)),
-            layer("new", "current", Shape::Line(new.clone())),
-            layer(
-                "new",
-                "",
-                Shape::Dots(
-                    new.iter()
-                        .enumerate()
-                        .filter(|(index, _)| !failed.contains(index))
-                        .map(|(_, point)| *point)
-                        .collect(),
-                ),
-            ),
-            layer("bad", "failed", Shape::Crosses(failed.iter().map(|&index| new[index]).collect())),
-        ];
-        let (point, outcome, (figure, ..)) = &points[0];
-        let format =
-            |value: f64| if outcome.timed().is_some() { quantity(value, Unit::Milliseconds) } else { plain(value) };
-        Chart::new(
-            axis(&point.parameter, x_scale),
-            Axis { format: &format, ..axis(format!("{function}: {figure}"), y_scale) },
-            layers,
-        )
-    };
-    by_sweep.into_iter().sorted_by_key(|(function, _)| *function).map(chart).collect()
 }

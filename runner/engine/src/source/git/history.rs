@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use gix::ObjectId;
 
-use super::{Repository, SHORT_ID};
+use super::Repository;
 use pybench_core::model::Commit;
 
 pub struct ChangedFile {
@@ -17,11 +17,11 @@ pub struct ChangedFile {
     pub before: Vec<Vec<u8>>,
 }
 
-struct Node {
-    parents: Vec<ObjectId>,
-    time: i64,
+pub(super) struct Node {
+    pub parents: Vec<ObjectId>,
+    pub time: i64,
     /// The blob or tree at the path in question.
-    entry: Option<ObjectId>,
+    pub entry: Option<ObjectId>,
 }
 
 impl Repository {
@@ -33,19 +33,30 @@ impl Repository {
             let node = &nodes[&id];
             let before: Vec<ObjectId> = node.parents.iter().filter_map(|parent| nodes.get(parent)?.entry).collect();
             if let Some(entry) = node.entry.filter(|entry| !before.contains(entry)) {
-                let commit = self.describe(id, node)?;
+                let commit = self.describe(id)?;
                 self.changed_files(&path, entry, &before)?.iter().for_each(|file| visit(&commit, file));
             }
         }
         Ok(())
     }
 
-    fn describe(&self, id: ObjectId, node: &Node) -> Result<Commit> {
-        Ok(Commit {
-            id: id.to_hex_with_len(SHORT_ID).to_string(),
-            date: format!("{:.0}", jiff::Timestamp::from_second(node.time)?),
-            subject: self.repository.find_commit(id)?.message()?.summary().to_string(),
-        })
+    /// The commit that last changed a file, if the working tree has it so too.
+    pub fn last_change(&self, file: &Path) -> Option<Commit> {
+        let (path, mut id) = (self.relative(file).ok()?, self.commit_named("HEAD").ok()?);
+        let entry = |id: ObjectId| {
+            Some(self.repository.find_commit(id).ok()?.tree().ok()?.lookup_entry_by_path(&path).ok()??.object_id())
+        };
+        let (blob, now) = (entry(id)?, std::fs::read(file).ok()?);
+        let without_returns = |text: Vec<u8>| text.into_iter().filter(|&byte| byte != b'\r');
+        without_returns(self.contents(blob).ok()?).eq(without_returns(now)).then_some(())?;
+        loop {
+            let mut parents =
+                Vec::from_iter(self.repository.find_commit(id).ok()?.parent_ids().map(gix::Id::detach)).into_iter();
+            match parents.find(|&parent| entry(parent) == Some(blob)) {
+                Some(parent) => id = parent,
+                None => return self.describe(id).ok(),
+            }
+        }
     }
 
     /// The files of a blob or tree at `path` that none of the parents' entries there has.
@@ -64,8 +75,9 @@ impl Repository {
 
     fn ancestry(&self, path: &Path) -> Result<HashMap<ObjectId, Node>> {
         let mut nodes = HashMap::new();
-        let Ok(head) = self.repository.head_id() else { return Ok(nodes) };
-        for info in head.ancestors().all()? {
+        let Ok(head) = self.commit_named("HEAD") else { return Ok(nodes) };
+        self.fetch_versions(path)?;
+        for info in self.repository.rev_walk([head]).all()? {
             let commit = info?.object()?;
             let node = Node {
                 parents: commit.parent_ids().map(gix::Id::detach).collect(),
@@ -86,13 +98,13 @@ impl Repository {
         Ok(blobs.map(|file| (path.join(file.filepath.to_string()), file.oid)).collect())
     }
 
-    pub(super) fn contents(&self, blob: ObjectId) -> Result<Vec<u8>> {
+    fn contents(&self, blob: ObjectId) -> Result<Vec<u8>> {
         Ok(self.repository.find_blob(blob)?.take_data())
     }
 }
 
 /// By date, but never a commit before its parent, since dates tie and clocks err.
-fn oldest_first(nodes: &HashMap<ObjectId, Node>) -> Vec<ObjectId> {
+pub(super) fn oldest_first(nodes: &HashMap<ObjectId, Node>) -> Vec<ObjectId> {
     let mut children: HashMap<ObjectId, Vec<ObjectId>> = HashMap::new();
     // For each commit, how many of its parents are still to come.
     let mut waiting_for: HashMap<ObjectId, usize> = HashMap::new();

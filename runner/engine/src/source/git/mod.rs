@@ -1,7 +1,8 @@
-//! Git, read through gix. Nothing here changes a repository.
+//! Git, read through gix. Nothing here changes a repository, though a partial clone fetches what it lacks.
 
-mod export;
+mod commits;
 mod history;
+mod program;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use gix::status::UntrackedFiles;
 
+pub use commits::Lineage;
 pub use history::ChangedFile;
+pub use program::TreeEntry;
 
 use crate::files;
 
@@ -34,7 +37,7 @@ impl Repository {
 
     /// The short id of HEAD, if there is a commit.
     pub fn head(&self) -> Option<String> {
-        Some(self.repository.head_id().ok()?.to_hex_with_len(SHORT_ID).to_string())
+        Some(self.commit_named("HEAD").ok()?.to_hex_with_len(SHORT_ID).to_string())
     }
 
     pub fn is_shallow(&self) -> bool {
@@ -45,7 +48,8 @@ impl Repository {
     pub fn is_dirty(&self, own: &[PathBuf]) -> Result<bool> {
         let own: Vec<PathBuf> = own.iter().map(|path| files::resolved(path)).collect();
         let status = self.repository.status(gix::progress::Discard)?.untracked_files(UntrackedFiles::Files);
-        for item in status.into_iter([])? {
+        let tree = self.commit_named("HEAD").and_then(|head| Ok(self.repository.find_commit(head)?.tree_id()?));
+        for item in status.head_tree(tree.map_or(self.repository.empty_tree().id, gix::Id::detach)).into_iter([])? {
             let path = self.root.join(item?.location().to_string());
             let is_leftover =
                 path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(files::TEMPORARY_PREFIX));

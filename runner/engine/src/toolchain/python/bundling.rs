@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::imports::{Collector, Side, Wanted, absolute};
@@ -13,6 +13,7 @@ use super::installed::{self, Installed};
 use super::numpy;
 use super::search::{SearchPath, guest_path};
 use crate::backend::wasm::{Code, Guest, NUMPY_VERSION, OPENING_IMPORTS};
+use crate::files;
 use crate::toolchain::Builder;
 
 pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
@@ -28,6 +29,10 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
     project.search_entries.insert(0, root.search_entry());
     let (installed, wanted_by_packages) = collect_both_sides(&mut project, &interpreter)?;
     project.privacy.tell();
+    let lacking = builder.own_packages(files::folder_of(main)).lacking;
+    if let Some(wanted) = project.passed_on.iter().find(|wanted| lacking.iter().any(|name| name == wanted.top())) {
+        bail!("the revision has no `{}`, and the installed one is a copy of the working tree's", wanted.top());
+    }
 
     let site_paths = Vec::from_iter((!installed.bundle.is_empty()).then(|| guest_path("site-packages")));
     let mut bundle = installed.bundle.clone();

@@ -48,11 +48,12 @@ pub fn editables(site: &Path) -> Vec<Editable> {
             found.extend(lines.map(|line| Editable { folder: site.join(line), package: Vec::new() }));
         } else if name.trim_start_matches('_').starts_with("editable_") && name.ends_with(".py") {
             found.extend(mapped(&text_of(&file)));
-        } else if file.is_symlink() && file.join("__init__.py").is_file() {
+        } else if file.is_symlink() && (file.join("__init__.py").is_file() || name.ends_with(".py")) {
             // As `flit install --symlink` leaves it. Stores of installed packages are linked to as well.
             let target = files::resolved(&file);
             found.extend(
-                (!target.iter().any(|part| part == "site-packages")).then(|| Editable::of_module(&name, &target)),
+                (!target.iter().any(|part| part == "site-packages"))
+                    .then(|| Editable::of_module(name.trim_end_matches(".py"), &target)),
             );
         }
     }

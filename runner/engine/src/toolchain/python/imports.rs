@@ -294,6 +294,7 @@ impl<'a> Collector<'a> {
         for path in files.iter().flat_map(|file| file.ancestors().take_while(|path| *path != package)) {
             self.watch(root, path);
         }
+        files.iter().filter(|file| file.is_symlink()).try_for_each(|file| self.builder.check_input(file))?;
         let (contents, paths) =
             (self.builder.cache.archive_files(files)?, files.iter().map(|file| root.bundle_path(file)).collect_vec());
         self.archives.push((Archive::of(&contents), paths.clone()));

@@ -97,6 +97,15 @@ impl Distribution {
         [FILES[0], FILES[1]].map(|name| site.join(format!("{}.dist-info/{name}", self.stem)))
     }
 
+    /// Whether it was built from something in a folder.
+    pub fn is_installed_from(&self, site: &Path, folder: &Path) -> bool {
+        let text = text_of(&site.join(format!("{}.dist-info/direct_url.json", self.stem)));
+        let origin: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        let path = origin["url"].as_str().and_then(|url| url.strip_prefix("file://"));
+        let path = path.map(|path| percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned());
+        path.is_some_and(|path| crate::files::resolved(path.as_ref()).starts_with(folder))
+    }
+
     /// What a source may quote to ask for it.
     pub fn words(&self) -> impl Iterator<Item = &String> {
         self.plugins.iter().map(|plugin| &plugin.group).chain([&self.name])

@@ -10,6 +10,7 @@ mod interpreter;
 mod metadata;
 mod native;
 mod numpy;
+mod own_packages;
 mod private;
 mod search;
 
@@ -27,6 +28,7 @@ pub use self::environment::pythons_on_path;
 use self::installed::Installed;
 use self::metadata::Distribution;
 pub use self::native::{NATIVE_SOURCES, python_sources_hash};
+use self::own_packages::OwnPackages;
 use super::lookalike::{benchmark_words, captured, pattern, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
 use crate::backend::native::Script;
@@ -40,6 +42,7 @@ pub struct Memory {
     /// By folder.
     prefixes: Mutex<HashMap<PathBuf, Prefix>>,
     site_packages: Mutex<HashMap<Prefix, Vec<PathBuf>>>,
+    own_packages: Mutex<HashMap<Prefix, OwnPackages>>,
     files: Mutex<HashMap<PathBuf, Contents>>,
     /// By folder of installed packages.
     distributions: Mutex<HashMap<PathBuf, Arc<Vec<Distribution>>>>,
@@ -129,6 +132,7 @@ impl Builder {
     }
 
     fn read_once(&self, file: &Path) -> Result<Contents> {
+        self.check_input(file)?;
         Ok(match self.python_memory.files.lock().unwrap().entry(file.to_owned()) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) if file.metadata().is_ok_and(|metadata| metadata.len() >= LARGE_FILE_BYTES) => {

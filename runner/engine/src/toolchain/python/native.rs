@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use pybench_core::model::fingerprint;
 
 use super::search::SearchPath;
-use crate::backend::native::{Greeting, Script};
+use crate::backend::native::{Greeting, Revision, Script};
 use crate::files;
 use crate::toolchain::{Builder, is_generated};
 
@@ -27,7 +27,13 @@ pub fn script(builder: &Builder, file: &Path) -> Result<Script> {
             .context("native mode needs a Python: there is no `python3` on PATH, and no `.venv`")?,
         search_path: search.project_folders().filter(|folder| folder.is_dir()).map(Path::to_owned).collect(),
         project: builder.project_root.clone(),
-        checkout: builder.checkout.clone().map(|checkout| [checkout.working_tree, checkout.copy]),
+        revision: builder.checkout.as_ref().map(|checkout| Revision {
+            working_tree: checkout.working.root.clone(),
+            copy: checkout.copy.clone(),
+            commit: checkout.commit.clone(),
+            lacking: builder.own_packages(files::folder_of(file)).lacking,
+            variables: checkout.departures.as_ref().and_then(|own| own.variables.clone()),
+        }),
     };
     let hash = fingerprint(&(files::from_root(file, &builder.project_root), files::read(file)?));
     Ok(Script { greeting, module: (search.first().module_name(file), file.to_owned()), hash })

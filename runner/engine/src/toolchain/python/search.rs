@@ -141,7 +141,8 @@ impl<'a> SearchPath<'a> {
             .into_iter()
             .chain(named)
             .chain(added_by_hand(main, project_root))
-            .chain(packages.flat_map(|folder| [folder.to_owned(), folder.join("src")]));
+            .chain(packages.flat_map(|folder| [folder.to_owned(), folder.join("src")]))
+            .chain(builder.own_packages(own).folders);
         let root = |(index, folder): (usize, PathBuf)| {
             Root::new(folder.clone(), place(builder, &folder, format!("path-{index}")), false)
         };

@@ -7,19 +7,19 @@ use anyhow::Result;
 use cargo_metadata::{Metadata, Package};
 use itertools::Itertools;
 
-use super::TARGET;
+use super::{Rust, TARGET};
 
 /// SIMD for speed, and remapped paths, so that the same source burns the same fuel anywhere.
-pub fn rustflags(folder: &Path, metadata: &Metadata, package: &Package) -> Result<String> {
-    let config = cargo_config2::Config::load_with_cwd(folder)?;
-    let rustlib = Path::new(ask_rustc(&config, folder, "--print=sysroot")?.trim()).join("lib/rustlib");
+pub(super) fn rustflags(rust: &Rust, metadata: &Metadata, package: &Package) -> Result<String> {
+    let config = cargo_config2::Config::load_with_cwd(rust.folder)?;
+    let rustlib = Path::new(ask_rustc(&config, rust, "--print=sysroot")?.trim()).join("lib/rustlib");
     let path_dependencies =
         package.dependencies.iter().filter_map(|dependency| Some((dependency.path.as_ref()?, &dependency.name)));
     // The last match wins, so the wider folders come first.
     let places = path_dependencies
         .map(|(path, name)| (PathBuf::from(path), format!("/crates/{name}")))
         .filter(|(path, _)| !path.starts_with(&metadata.workspace_root))
-        .chain(standard_library_sources(&config, folder, &rustlib)?)
+        .chain(standard_library_sources(&config, rust, &rustlib)?)
         .chain(config.cargo_home().map(|home| (home.to_owned(), "/cargo".to_owned())))
         .chain([
             (metadata.workspace_root.clone().into(), ".".to_owned()),
@@ -34,21 +34,21 @@ pub fn rustflags(folder: &Path, metadata: &Metadata, package: &Package) -> Resul
     Ok(own.into_iter().chain(features).chain(allocator_out_of_line(&rustlib)).chain(remaps).join("\x1f"))
 }
 
-fn ask_rustc(config: &cargo_config2::Config, folder: &Path, question: &str) -> Result<String> {
-    Ok(String::from_utf8(Command::from(config.rustc()).arg(question).current_dir(folder).output()?.stdout)?)
+fn ask_rustc(config: &cargo_config2::Config, rust: &Rust, question: &str) -> Result<String> {
+    Ok(String::from_utf8(rust.command(Command::from(config.rustc())).arg(question).output()?.stdout)?)
 }
 
 /// With the `rust-src` component, rustc writes the sources' real path where it would write a fixed one.
 fn standard_library_sources(
     config: &cargo_config2::Config,
-    folder: &Path,
+    rust: &Rust,
     rustlib: &Path,
 ) -> Result<Option<(PathBuf, String)>> {
     let sources = rustlib.join("src/rust");
     if !sources.is_dir() {
         return Ok(None);
     }
-    let version = ask_rustc(config, folder, "-vV")?;
+    let version = ask_rustc(config, rust, "-vV")?;
     let commit = version.lines().find_map(|line| line.strip_prefix("commit-hash: "));
     Ok(commit.map(|commit| (sources, format!("/rustc/{commit}"))))
 }

@@ -16,7 +16,7 @@ use crate::toolchain::lookalike::text_of;
 struct Ledger(BTreeMap<PackageId, BTreeMap<PathBuf, Option<blake3::Hash>>>);
 
 /// rustc lists each file that it read on a line of its own, which ends in a colon.
-fn sources(artifact: &Artifact, workspace: &Path) -> Vec<PathBuf> {
+pub fn sources(artifact: &Artifact, workspace: &Path) -> Vec<PathBuf> {
     let listing = |output: &Path| {
         let stem = output.file_stem()?.to_str()?;
         let folder = files::folder_of(output);
@@ -30,6 +30,10 @@ fn sources(artifact: &Artifact, workspace: &Path) -> Vec<PathBuf> {
         .map(|line| workspace.join(line.replace("\\ ", " ")))
         .chain([artifact.target.src_path.clone().into()])
         .collect()
+}
+
+pub fn is_local(artifact: &Artifact) -> bool {
+    artifact.package_id.repr.starts_with("path+")
 }
 
 fn hash_of(file: &Path) -> Option<blake3::Hash> {
@@ -52,7 +56,7 @@ impl Freshness {
         let ledger_path = build_folder.join("pybench-sources.json");
         let mut ledger: Ledger = serde_json::from_str(&text_of(&ledger_path)).unwrap_or_default();
         let (before, mut stale) = (ledger.0.clone(), Vec::new());
-        for artifact in artifacts.iter().filter(|artifact| artifact.package_id.repr.starts_with("path+")) {
+        for artifact in artifacts.iter().filter(|artifact| is_local(artifact)) {
             for file in sources(artifact, workspace) {
                 let hash = hash_of(&file);
                 let has_changed = match before.get(&artifact.package_id).and_then(|files| files.get(&file)) {

@@ -17,7 +17,6 @@ use self::targets::Selected;
 use super::lookalike::{benchmark_words, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::component;
-use crate::cache::Shelf;
 use crate::files;
 
 const TARGET: &str = "wasm32-wasip2";
@@ -61,10 +60,24 @@ impl Toolchain for Cargo {
     }
 }
 
-fn cargo(folder: &Path) -> Command {
-    let mut command = Command::new("cargo");
-    command.current_dir(folder).env("CARGO_TERM_COLOR", "never");
-    command
+/// Runs Rust's tools for one package.
+struct Rust<'a> {
+    folder: &'a Path,
+    /// For a revision, the one that rustup chooses in the working tree.
+    toolchain: Option<String>,
+}
+
+impl Rust<'_> {
+    fn command(&self, mut command: Command) -> Command {
+        command.current_dir(self.folder).envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
+        command
+    }
+
+    fn cargo(&self) -> Command {
+        let mut command = self.command(Command::new("cargo"));
+        command.env("CARGO_TERM_COLOR", "never");
+        command
+    }
 }
 
 fn artifacts(messages: &[u8]) -> Vec<Artifact> {
@@ -73,13 +86,21 @@ fn artifacts(messages: &[u8]) -> Vec<Artifact> {
 }
 
 impl Builder {
+    fn working_trees_toolchain(&self, folder: &Path) -> Option<String> {
+        let original = self.checkout.as_ref()?.original(folder);
+        let mut rustup = Command::new("rustup");
+        rustup.current_dir(original.ancestors().find(|folder| folder.is_dir())?).args(["show", "active-toolchain"]);
+        Some(String::from_utf8(self.run(&mut rustup).ok()?).ok()?.split_whitespace().next()?.to_owned())
+    }
+
     /// Builds the package whose manifest is `manifest`. A workspace's own manifest has none.
     fn cargo_package(&self, manifest: &Path) -> Result<Vec<Product>> {
         let folder = files::folder_of(manifest);
         which::which("cargo")
             .ok()
             .context("building Rust needs cargo: install it with rustup, from https://rustup.rs")?;
-        let metadata = self.run(cargo(folder).args(["metadata", "--no-deps", "--format-version=1"]))?;
+        let rust = Rust { folder, toolchain: self.working_trees_toolchain(folder) };
+        let metadata = self.run(rust.cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
         let metadata: Metadata = serde_json::from_slice(&metadata).context("cannot read cargo's metadata")?;
         let package =
             metadata.packages.iter().find(|package| files::resolved(package.manifest_path.as_ref()) == manifest);
@@ -89,31 +110,25 @@ impl Builder {
             return Ok(Vec::new());
         }
 
-        let mut build = cargo(folder);
+        let mut build = rust.cargo();
         build.args(["build", "--release", "--target", TARGET, "--message-format=json-render-diagnostics"]);
         build
             .args(["--manifest-path", package.manifest_path.as_str()])
             .args(targets.iter().flat_map(|selected| &selected.flags));
-        build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(folder, &metadata, package)?);
+        build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(&rust, &metadata, package)?);
         // How code is split into units decides what is inlined. Split, an unrelated edit moves fuel by over 1%.
         build.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1").env("CARGO_INCREMENTAL", "0");
         // The allocator and the functions that burn fuel are known by their names.
         build.env("CARGO_PROFILE_RELEASE_STRIP", "false");
-        // Revisions share one build folder, so that the macros' dependencies are compiled once.
-        let shared = self.cache.shelf(Shelf::Toolchains).join("cargo-revisions");
-        let lock = self.checkout.as_ref().and_then(|_| files::lock_folder(&shared).ok());
-        let build_folder = match (&self.checkout, &lock) {
-            (None, _) => metadata.target_directory.clone().into(),
-            (_, Some(_)) => shared,
-            (_, None) => folder.join("target"),
-        };
+        let build_folder =
+            self.checkout.as_ref().map_or(metadata.target_directory.clone().into(), |own| own.build_folder.clone());
         build.arg("--target-dir").arg(&build_folder);
         let messages = match self.run(&mut build) {
             Err(error) if error.to_string().contains("target may not be installed") => {
                 self.observer.note(&format!("adding the Rust target {TARGET} with rustup"));
-                let added = self.run(Command::new("rustup").current_dir(folder).args(["target", "add", TARGET]));
+                let added = self.run(rust.command(Command::new("rustup")).args(["target", "add", TARGET]));
                 added.with_context(|| format!("Rust lacks its WebAssembly target; run: rustup target add {TARGET}"))?;
-                build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(folder, &metadata, package)?);
+                build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(&rust, &metadata, package)?);
                 self.run(&mut build)?
             }
             messages => messages?,
@@ -126,7 +141,7 @@ impl Builder {
             // Macros and build scripts are built for this machine.
             for platform in [&["--target", TARGET][..], &[]] {
                 self.run(
-                    cargo(folder)
+                    rust.cargo()
                         .args(["clean", "--release", "--target-dir"])
                         .arg(&build_folder)
                         .args(platform)
@@ -136,6 +151,11 @@ impl Builder {
             artifacts = self::artifacts(&self.run(&mut build)?);
         }
         freshness.record();
+        if let Some(checkout) = &self.checkout {
+            let local = artifacts.iter().filter(|artifact| freshness::is_local(artifact));
+            let mut inputs = local.flat_map(|artifact| freshness::sources(artifact, metadata.workspace_root.as_ref()));
+            inputs.try_for_each(|file| checkout.check_input(&file))?;
+        }
         artifacts.retain(|artifact| artifact.package_id == package.id);
         let guest = |Selected { target, lookalikes, .. }| {
             let own = artifacts

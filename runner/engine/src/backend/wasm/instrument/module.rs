@@ -11,6 +11,11 @@ use wasmparser::{
     Payload, TypeRef,
 };
 
+use super::signal::Signal;
+
+/// The type of a function with one 64-bit parameter and no result.
+const TAKES_I64: [u8; 4] = [0x60, 1, 0x7e, 0];
+
 /// One that a module defines.
 pub struct Function<'a> {
     pub index: u32,
@@ -50,6 +55,9 @@ pub struct Module<'a> {
     pub functions: Vec<Function<'a>>,
     /// The index that the table for signals gets.
     pub signal_table: u32,
+    /// And that of the function which `Signal::messenger` gives.
+    pub messenger: u32,
+    types: u32,
     sections: Vec<RawSection<'a>>,
 }
 
@@ -106,6 +114,7 @@ impl<'a> Module<'a> {
                 body,
             });
         }
+        (module.messenger, module.types) = (imported + module.functions.len() as u32, types.len() as u32);
         Ok(module)
     }
 
@@ -132,7 +141,13 @@ impl<'a> Module<'a> {
                 for (function, body) in self.functions.iter().zip(bodies) {
                     code.raw(body.as_deref().unwrap_or(function.body.as_bytes()));
                 }
-                code.append_to(&mut output);
+                code.raw(&Signal::messenger(self.signal_table)).append_to(&mut output);
+            } else if section.id == SectionId::Type as u8 {
+                RawSection { id: section.id, data: &with_item(section.data, &TAKES_I64)? }.append_to(&mut output);
+            } else if section.id == SectionId::Function as u8 {
+                let mut signature = Vec::new();
+                self.types.encode(&mut signature);
+                RawSection { id: section.id, data: &with_item(section.data, &signature)? }.append_to(&mut output);
             } else {
                 section.append_to(&mut output);
             }

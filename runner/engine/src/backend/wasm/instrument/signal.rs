@@ -6,6 +6,9 @@ use wasm_encoder::{HeapType, InstructionSink, MemArg};
 
 use crate::backend::wasm::fuel::Class;
 
+/// What wasmtime charges any function. The host hears a signal before that is added.
+pub const MESSENGER_FUEL: u64 = 1;
+
 /// Each comes with a 32-bit value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
@@ -25,10 +28,18 @@ pub enum Signal {
     /// The address of the structure that the next signal is about, which may be that runtime.
     StoringAt,
     HeapSize,
+    /// A function's number in the component.
+    Entering,
+    Leaving,
+    /// The address of the frame that is about to be the interpreter's current one.
+    PythonFrame,
+    JavaScriptFrame,
+    /// The address of the runtime whose frame comes next.
+    FrameOwner,
 }
 
 impl Signal {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 14] = [
         Self::Allocating,
         Self::Times,
         Self::Replacing,
@@ -38,6 +49,11 @@ impl Signal {
         Self::Runtime,
         Self::StoringAt,
         Self::HeapSize,
+        Self::Entering,
+        Self::Leaving,
+        Self::PythonFrame,
+        Self::JavaScriptFrame,
+        Self::FrameOwner,
     ];
 
     /// `None` for the growth of a real table.
@@ -47,7 +63,34 @@ impl Signal {
 
     /// What sending it burns, which is none of the guest's doing.
     pub fn fuel(self) -> u64 {
-        u64::from(Class::Simple.weight()) + if self == Self::AllocatedAt { Class::Load.weight().into() } else { 0 }
+        let [or, load, call] = [Class::Simple, Class::Load, Class::Call].map(|class| u64::from(class.weight()));
+        match self {
+            Self::AllocatedAt => or + load,
+            Self::Entering | Self::Leaving => call + MESSENGER_FUEL,
+            Self::PythonFrame | Self::JavaScriptFrame | Self::FrameOwner => or + call + MESSENGER_FUEL,
+            _ => or,
+        }
+    }
+
+    /// The body of the function through which a signal goes if the host must know the fuel so far. Compiled code
+    /// keeps that to itself until it makes a call.
+    pub fn messenger(table: u32) -> Vec<u8> {
+        let mut code = vec![0];
+        InstructionSink::new(&mut code).ref_null(HeapType::FUNC).local_get(0).table_grow(table).drop().end();
+        code
+    }
+
+    pub fn send_number(self, number: u32, messenger: u32, code: &mut Vec<u8>) {
+        InstructionSink::new(code).i64_const((self as i64) << 32 | i64::from(number)).call(messenger);
+    }
+
+    pub fn send_through(self, local: u32, messenger: u32, code: &mut Vec<u8>) {
+        InstructionSink::new(code)
+            .i64_const((self as i64) << 32)
+            .local_get(local)
+            .i64_extend_i32_u()
+            .i64_or()
+            .call(messenger);
     }
 
     /// Appends the code that sends the value of a local.

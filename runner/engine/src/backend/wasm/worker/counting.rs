@@ -52,13 +52,19 @@ impl Counter<'_> {
         })
     }
 
+    /// By node, where calls are followed.
+    fn take_fuel_of_calls(&mut self) -> Vec<f64> {
+        self.instance.store.data_mut().calls.as_mut().map(|calls| calls.take_fuel()).unwrap_or_default()
+    }
+
     fn linear_memory(&self) -> u64 {
         self.instance.store.data().budget.memory_bytes
     }
 }
 
-/// The compiler is left for the caller to name.
-pub fn count(instance: &mut Instance, target: &Target, Counting { warmup, calls: wanted }: Counting) -> Result<Counts> {
+/// The compiler is left for the caller to name. Where calls are followed, it also gives the fuel of each node.
+pub fn count(instance: &mut Instance, target: &Target, counting: Counting) -> Result<(Counts, Vec<f64>)> {
+    let Counting { warmup, calls: wanted } = counting;
     let mut counter = Counter { instance, target, idle: Used::default() };
     counter.batch(0)?;
     counter.idle = counter.batch(0)?;
@@ -66,7 +72,9 @@ pub fn count(instance: &mut Instance, target: &Target, Counting { warmup, calls:
     (1..warmup).try_for_each(|_| counter.batch(1).map(drop))?;
     // An empty batch also has a collector free the results of the one before.
     counter.idle = Used::default();
+    counter.take_fuel_of_calls();
     counter.idle = counter.batch(0)?;
+    let idle_nodes = counter.take_fuel_of_calls().into_iter().chain(std::iter::repeat(0.0));
     let before = counter.instance.store.data().heap.tally;
 
     let mut batches = (0..FEWEST_CALLS).map(|_| counter.batch(1)).collect::<Result<Vec<_>>>()?;
@@ -88,10 +96,12 @@ pub fn count(instance: &mut Instance, target: &Target, Counting { warmup, calls:
         calls *= 2;
     }
     let after = counter.instance.store.data().heap.tally;
+    let less_idle = |(fuel, idle): (f64, f64)| (fuel - idle * batches.len() as f64) / f64::from(calls);
+    let nodes = counter.take_fuel_of_calls().into_iter().zip(idle_nodes).map(less_idle).collect();
     counter.batch(0)?;
     let heap = &counter.instance.store.data().heap;
     let each = |amount: u64| amount as f64 / f64::from(calls);
-    Ok(Counts {
+    let counts = Counts {
         fuel: each(total(&batches, |own| own.fuel)).round() as u64,
         linear_memory,
         fuel_model: FUEL_MODEL.to_owned(),
@@ -105,5 +115,6 @@ pub fn count(instance: &mut Instance, target: &Target, Counting { warmup, calls:
             peak: peak + heap.grown,
             retained: each(heap.tally.held.saturating_sub(before.held)),
         }),
-    })
+    };
+    Ok((counts, nodes))
 }

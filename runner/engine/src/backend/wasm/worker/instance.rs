@@ -11,6 +11,7 @@ use wasmtime::{Error, Result, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::p2::bindings::random::{insecure::Host as _, random::Host as _};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use super::calls::CallWatch;
 use super::clock::VirtualClock;
 use super::failure::GuestStack;
 use super::filesystem::Tree;
@@ -21,9 +22,10 @@ use super::profiler::{self, Profiler};
 use super::region::Region;
 use super::set_up::Stage;
 use super::{meter, watchdog};
-use crate::backend::wasm::instrument::Signal;
+use crate::backend::wasm::instrument::{MESSENGER_FUEL, Signal};
 use crate::backend::wasm::protocol::{Clock, Manifest};
 use crate::config::Grants;
+use crate::source::Departures;
 
 /// Bounds what the host copies out of a guest in one call. A result at the limit on slots fits.
 pub const RESULT_BYTES: usize = 256 << 20;
@@ -36,6 +38,7 @@ pub struct Host {
     pub budget: MemoryBudget,
     pub region: Region,
     pub heap: HeapWatch,
+    pub calls: Option<Box<CallWatch>>,
     pub is_metered: bool,
     /// What the signals so far have burnt.
     pub signal_fuel: u64,
@@ -47,7 +50,13 @@ pub struct Host {
 impl Host {
     pub fn hear(&mut self, signal: Signal, value: u32) {
         self.signal_fuel += signal.fuel();
-        self.heap.hear(signal, value, self.region.is_open());
+        match &mut self.calls {
+            Some(calls) => {
+                let reading = (calls.reading + MESSENGER_FUEL).saturating_sub(signal.fuel());
+                calls.hear(signal, value, reading, self.budget.memory_bytes);
+            }
+            None => self.heap.hear(signal, value, self.region.is_open()),
+        }
     }
 }
 
@@ -65,6 +74,7 @@ pub struct Surroundings<'a> {
     pub grants: &'a Grants,
     pub bundle: Option<&'a Arc<Manifest>>,
     pub project: &'a Path,
+    pub departures: Option<&'a Departures>,
     pub seed: u32,
     pub clock: Clock,
     pub live_output: bool,
@@ -104,7 +114,7 @@ impl Surroundings<'_> {
         let mut wasi = WasiCtx::builder();
         wasi.stdout(sink)
             .stderr(sink)
-            .envs(&self.grants.variables)
+            .envs(self.departures.and_then(|own| own.variables.as_ref()).unwrap_or(&self.grants.variables))
             .secure_random(random(0))
             .insecure_random_seed(insecure.random())
             .insecure_random(insecure)
@@ -119,14 +129,17 @@ impl Surroundings<'_> {
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits::HANDLES);
         let is_metered = component.engine().get_consume_fuel();
+        let mut tree = Tree::new(self.bundle, &self.grants.mounts, self.project);
+        self.departures.map(|departures| tree.depart(departures)).transpose()?;
         let host = Host {
             wasi: self.wasi(),
             table,
             clock: VirtualClock::new(self.clock),
-            tree: Tree::new(self.bundle, &self.grants.mounts, self.project),
+            tree,
             budget: MemoryBudget::new(self.grants.instance_memory()),
             region: Region::default(),
             heap: HeapWatch::default(),
+            calls: None,
             is_metered,
             signal_fuel: 0,
             profiler: None,

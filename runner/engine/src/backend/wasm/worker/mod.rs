@@ -1,10 +1,12 @@
 //! A worker process: takes requests on standard input and runs guests, one at a time.
 
+mod calls;
 mod clock;
 mod counting;
 mod exports;
 mod failure;
 mod filesystem;
+mod frames;
 mod heap;
 mod instance;
 mod linker;

@@ -44,6 +44,7 @@ impl Region {
 pub fn start(mut store: StoreContextMut<Host>) -> Result<()> {
     let (fuel, host) = (meter::reading(&store), store.data_mut());
     ensure!(!host.region.is_open(), "it started its measured region twice without stopping it");
+    host.calls.iter_mut().for_each(|calls| calls.start(fuel));
     let (slept, held_before) = (host.clock.slept, host.heap.tally.held);
     host.region.open = Some(Spent { time: ThreadTime::now().as_duration(), fuel, slept, held_before });
     Ok(())
@@ -54,6 +55,7 @@ pub fn stop(mut store: StoreContextMut<Host>) -> Result<()> {
     let Some(before) = host.region.open.take() else {
         bail!("it stopped its measured region, which it never started");
     };
+    host.calls.iter_mut().for_each(|calls| calls.stop(fuel));
     let spent = host.region.spent.get_or_insert(Spent { held_before: before.held_before, ..Spent::default() });
     spent.time += now - before.time;
     spent.fuel += fuel.saturating_sub(before.fuel);

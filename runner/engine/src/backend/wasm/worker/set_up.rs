@@ -101,7 +101,7 @@ impl Instance {
     }
 
     /// Grows the memory to `bytes`, and returns its start.
-    fn memory(&mut self, bytes: u64) -> Result<*mut u8> {
+    pub fn memory(&mut self, bytes: u64) -> Result<*mut u8> {
         let function =
             self.exports.get_typed_func::<(u32,), (WasmList<u8>,)>(&mut self.store, memory_access::EXPORT)?;
         let (first,) = function.call(&mut self.store, ((bytes / PAGE_BYTES) as u32,))?;

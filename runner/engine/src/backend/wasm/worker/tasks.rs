@@ -6,19 +6,20 @@ use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use pybench_core::model::{Counts, Entry, Failure, Fault, OrFault, SeedResults};
-use wasmtime::Result;
 use wasmtime::component::InstancePre;
+use wasmtime::{AsContextMut, Result};
 
 use super::counting::count;
 use super::exports::{self, Target};
 use super::failure::explain;
 use super::instance::{Host, Instance, Surroundings};
 use super::linker::Loader;
+use super::meter;
 use super::profiler::Profiler;
 use super::watchdog::{self, PROFILE_TICK, Watch};
 use crate::backend::wasm::clock_check;
 use crate::backend::wasm::engine::Variant;
-use crate::backend::wasm::protocol::{Clock, Image, Reply, Request, SeedRun, SetUpReport, Task};
+use crate::backend::wasm::protocol::{CallNode, Clock, Followed, Image, Reply, Request, SeedRun, SetUpReport, Task};
 use crate::backend::{Batch, Counting, Pace, Probe, Replayed, Replaying, Scoring, reference_loop};
 use crate::config::Grants;
 
@@ -57,6 +58,7 @@ impl Server {
             grants: &self.grants,
             bundle: bundle.as_ref(),
             project: &code.project,
+            departures: code.departures.as_deref(),
             seed: 0,
             clock: Clock::Usual,
             traces,
@@ -87,6 +89,12 @@ impl Server {
             Task::Count { entry, counting, image } => {
                 let target = execution.target(&entry)?;
                 execution.watched(None, |execution| execution.count(&target, counting, &image)).map(Reply::Counted)
+            }
+            Task::FollowCalls { entry, work, image } => {
+                let target = execution.target(&entry)?;
+                execution
+                    .watched(None, |execution| execution.follow_calls(&target, work, &image))
+                    .map(Reply::FollowedCalls)
             }
             Task::Time { entry, instance, pace, image } => {
                 let (target, kept) = (execution.target(&entry)?, &mut self.kept[instance.index]);
@@ -213,7 +221,26 @@ impl Execution<'_> {
 
     fn count(&self, target: &Target, counting: Counting, image: &Image) -> Result<(Counts, BTreeSet<Probe>)> {
         let mut instance = self.instantiate_to_time(image)?;
-        Ok((count(&mut instance, target, counting)?, std::mem::take(&mut instance.store.data_mut().tree.probes)))
+        Ok((count(&mut instance, target, counting)?.0, std::mem::take(&mut instance.store.data_mut().tree.probes)))
+    }
+
+    fn follow_calls(&mut self, target: &Target, work: Followed, image: &Image) -> Result<Vec<CallNode>> {
+        if let Followed::Seed(seed, clock) = work {
+            (self.surroundings.seed, self.surroundings.clock) = (seed, clock);
+        }
+        let mut instance = self.instantiate_to_time(image)?;
+        instance.follow_calls(self.surroundings.bundle.is_some())?;
+        let fuel = match work {
+            Followed::Timed(counting) => count(&mut instance, target, counting)?.1,
+            Followed::Seed(seed, _) => {
+                instance.set_up(None, &Image::Neither, &self.surroundings)?;
+                let reading = meter::reading(&instance.store.as_context_mut());
+                instance.call_watch().start(reading);
+                instance.score(target, seed)?;
+                instance.call_watch().take_fuel()
+            }
+        };
+        Ok(instance.call_watch().tree(fuel))
     }
 
     /// An instance that failed is not kept.

@@ -18,6 +18,7 @@ use crate::backend::wasm::guest::PACKAGE_FOLDERS;
 use crate::backend::wasm::protocol::Manifest;
 use crate::config::Mount;
 use crate::files;
+use crate::source::Departures;
 
 const BUNDLE: &str = ".pybench";
 const NULL_DEVICE: &str = "dev/null";
@@ -45,6 +46,8 @@ pub struct Tree {
     /// The first that has a path wins.
     layers: Vec<Layer>,
     changes: BTreeMap<PathBuf, Change>,
+    /// How many of them make the tree a revision's, and are not the guest's doing.
+    departures: usize,
     quota: Quota,
     has_looked_around: Cell<bool>,
     project: PathBuf,
@@ -87,12 +90,35 @@ impl Tree {
         Self {
             layers,
             changes,
+            departures: 0,
             quota,
             has_looked_around,
             project: project.to_owned(),
             is_watched: sources.is_none(),
             probes,
         }
+    }
+
+    /// Puts a revision's versions of granted files in the place of today's.
+    pub fn depart(&mut self, departures: &Departures) -> wasmtime::Result<()> {
+        let archive = departures.archive.as_ref().map(std::fs::File::open).transpose()?.map(Arc::new);
+        for (path, range) in &departures.files {
+            let path = Path::new(path);
+            let Some((range, file)) = range.as_ref().zip(archive.clone()) else {
+                self.record(path, Change::Removed)?;
+                continue;
+            };
+            for folder in path.ancestors().skip(1) {
+                if !matches!(self.peek(folder, true), Ok(Some(Shape::Folder))) {
+                    self.record(folder, Change::Folder)?;
+                }
+            }
+            let (offset, length) = (range.start, Some(range.end - range.start));
+            self.record(path, Change::File(Contents::OnHost { file, offset, length }))?;
+        }
+        self.departures = self.changes.len();
+        self.has_looked_around.set(false);
+        Ok(())
     }
 
     fn find(&self, path: &Path, follows_link: bool) -> FsResult<Option<Found<'_>>> {
@@ -156,7 +182,7 @@ impl Tree {
 
     /// Whether the guest has written anything, or looked at more than the installed packages.
     pub fn has_left_packages(&self) -> bool {
-        self.has_looked_around.get() || !self.changes.is_empty()
+        self.has_looked_around.get() || self.changes.len() != self.departures
     }
 
     pub fn read_link(&mut self, path: &Path) -> FsResult<PathBuf> {

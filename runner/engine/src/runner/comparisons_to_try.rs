@@ -1,9 +1,9 @@
-//! The command that settles a close call: it runs the old code and the new on more seeds.
+//! Suggests running the old code beside the new: on more seeds for a close call, or for the functions behind fuel.
 
 use std::cell::LazyCell;
 
-use pybench_core::model::{Kind, Outcome, PastValue, Report, Verdict, is_same_value};
-use pybench_core::policy::{Mode, OldCode, settling_step};
+use pybench_core::model::{Kind, Measure, Outcome, PastValue, Report, Verdict, is_same_value};
+use pybench_core::policy::{Mode, OldCode, comparing_step};
 
 use super::Runner;
 use super::pipeline::Comparison;
@@ -12,6 +12,18 @@ use crate::source::git::Repository;
 use crate::store::history::History;
 
 impl Runner {
+    pub(super) fn advise_on_fuel(&self, Comparison { mode, sandbox_flags, .. }: &Comparison, report: &mut Report) {
+        let (repository, goldens) =
+            (LazyCell::new(|| Repository::containing(&self.config.project.root)), self.goldens());
+        let has_more_fuel = |outcome: &&mut Outcome| outcome.failed_measures().any(|own| own == Measure::Fuel);
+        let is_by_goldens = matches!(mode, Mode::Run { .. } | Mode::Check { .. });
+        for outcome in report.outcomes.iter_mut().filter(|_| is_by_goldens).filter(has_more_fuel) {
+            let commit = repository.as_ref().and_then(|own| own.last_change(&goldens.counts_path(&outcome.id.name)));
+            let step = commit.and_then(|commit| comparing_step(outcome, OldCode::Revision(commit.id), sandbox_flags));
+            outcome.next_step = step.or(outcome.next_step.take());
+        }
+    }
+
     pub(super) fn advise_on_close_calls(&self, comparison: &Comparison, report: &mut Report) {
         let Comparison { old, old_code, mode, sandbox_flags, .. } = comparison;
         let project = &self.config.project;
@@ -40,7 +52,7 @@ impl Runner {
             let Some(seeds) = outcome.verdict().and_then(Verdict::seeds_to_settle) else { continue };
             let code =
                 if *mode == Mode::Compare { old_code.clone() } else { baselines_code(outcome).map(OldCode::Revision) };
-            match code.and_then(|code| settling_step(outcome, code, sandbox_flags)) {
+            match code.and_then(|code| comparing_step(outcome, code, sandbox_flags)) {
                 Some(step) => _ = outcome.next_step.get_or_insert(step),
                 None if mode.overwrites(Kind::Scored) => {}
                 None => report.notes.push(by_hand(outcome, seeds, *mode)),

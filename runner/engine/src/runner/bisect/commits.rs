@@ -1,0 +1,97 @@
+//! Builds today's benchmarks on one commit after another, and judges any two.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use gix::ObjectId;
+use pybench_core::model::{Fault, Problem, Report, fingerprint};
+use pybench_core::policy::OldCode;
+
+use crate::discover::Names;
+use crate::runner::Runner;
+use crate::runner::pipeline::Depth;
+use crate::runner::revisions::Revisions;
+use crate::runner::side::Side;
+use crate::source::RevisionFolder;
+
+/// A commit's benchmarks, or why they cannot be run.
+type Build = Result<Side, Problem>;
+
+pub struct Commits<'a> {
+    runner: &'a Runner,
+    pub revisions: Revisions<'a>,
+    /// Each with the commit that it holds. There are two only for native code.
+    folders: Vec<(RevisionFolder, Option<ObjectId>)>,
+    builds: HashMap<ObjectId, Build>,
+    needs_files: bool,
+}
+
+impl<'a> Commits<'a> {
+    pub fn new(runner: &'a Runner, revisions: Revisions<'a>) -> Self {
+        Self { runner, revisions, folders: Vec::new(), builds: HashMap::new(), needs_files: false }
+    }
+
+    /// `partner` is a commit that must stay runnable.
+    pub fn build(&mut self, commit: ObjectId, partner: Option<ObjectId>) -> Result<Build> {
+        let is_checked_out = self.folders.iter().any(|(_, held)| *held == Some(commit));
+        let is_usable = |build: &Build| build.is_err() || is_checked_out || !self.needs_files;
+        if !self.builds.get(&commit).is_some_and(is_usable) {
+            let build = self.build_anew(commit, partner)?;
+            self.builds.insert(commit, build);
+        }
+        Ok(self.builds[&commit].as_ref().map(Side::afresh).map_err(Problem::clone))
+    }
+
+    fn build_anew(&mut self, commit: ObjectId, partner: Option<ObjectId>) -> Result<Build> {
+        let Self { runner, revisions, folders, needs_files, .. } = self;
+        let about = revisions.repository.describe(commit)?.id;
+        runner.observer.status(&format!("building {about}"));
+        let free = folders.iter().position(|(_, held)| !*needs_files || *held != partner).unwrap_or(folders.len());
+        if free == folders.len() {
+            folders.push((revisions.new_folder()?, None));
+        }
+        folders[free].1 = Some(commit);
+        let survey = match revisions.survey_borrowed(&mut folders[free].0, commit, &revisions.sources) {
+            Ok(survey) => survey,
+            Err(error) => return runner.stop.check().map(|()| Err(Problem::new(about, Fault::BuildFailed, error))),
+        };
+        *needs_files |= survey.needs_its_files();
+        let mut side = runner.runnable_side(survey, &Names::default());
+        side.inventory.narrow(revisions.filter);
+        let none = || Problem::new(about, Fault::NoBenchmark, "no benchmark was found");
+        let problem = side.inventory.all_problems().into_iter().next();
+        Ok(problem.or(side.inventory.benchmarks.is_empty().then(none)).map_or(Ok(side), Err))
+    }
+
+    /// Stands for the programs of a commit that has been built, where equal programs give equal results.
+    pub fn programs(&self, commit: ObjectId) -> Option<blake3::Hash> {
+        let benchmarks = &self.builds.get(&commit).filter(|_| !self.needs_files)?.as_ref().ok()?.inventory.benchmarks;
+        let homes = benchmarks.iter().map(|(name, own)| (name, own.id.home.as_ref().map(|home| &home.program)));
+        Some(fingerprint(&Vec::from_iter(homes)))
+    }
+
+    /// Native code has no counts to go by.
+    pub fn least_depth(&self) -> Depth {
+        if self.needs_files { Depth::Times } else { Depth::Counts }
+    }
+
+    pub fn judge(&mut self, old: ObjectId, new: ObjectId, depth: Depth) -> Result<Report> {
+        let name = |commit: ObjectId| self.revisions.repository.describe(commit).map(|own| own.id);
+        let (old_name, new_name) = (name(old)?, name(new)?);
+        let sides = match (self.build(old, Some(new))?, self.build(new, Some(old))?) {
+            (Ok(old), Ok(new)) => (old, new),
+            (Err(Problem { about, failure }), _) => {
+                return Ok(Report::of_problems([Problem { about: format!("{about} at {old_name}"), failure }]));
+            }
+            (_, Err(Problem { about, failure })) => {
+                return Ok(Report::of_problems([Problem { about: format!("{about} at {new_name}"), failure }]));
+            }
+        };
+        let (filter, old_code) = (self.revisions.filter, Some(OldCode::Revision(old_name)));
+        let depth = if depth == Depth::Counts { self.least_depth() } else { depth };
+        let mut report = self.runner.compare_sides(sides.0, sides.1, filter, old_code, 0, depth)?.0.report;
+        // A command would be about the working tree.
+        report.outcomes.iter_mut().for_each(|outcome| outcome.next_step = None);
+        Ok(report)
+    }
+}

@@ -1,0 +1,94 @@
+//! Builds the benchmarks of a commit, or today's on its code.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use gix::ObjectId;
+use pybench_core::model::{BackendKind, Fault, Filter};
+
+use super::{Runner, Selection};
+use crate::discover::Survey;
+use crate::source::git::Repository;
+use crate::source::{Checkout, Departures, RevisionFolder, WorkingFiles};
+
+/// What a command that builds commits starts from.
+pub(super) struct Revisions<'a> {
+    runner: &'a Runner,
+    pub repository: Repository,
+    working: Arc<WorkingFiles>,
+    /// The paths that the user chose, in the working tree and with their links followed.
+    pub paths: Vec<PathBuf>,
+    pub filter: &'a Filter,
+    /// Today's sources of the chosen benchmarks.
+    pub sources: Vec<PathBuf>,
+}
+
+impl Survey {
+    /// Native code is read as it runs, so its commit has to stay checked out.
+    pub(super) fn needs_its_files(&self) -> bool {
+        self.definitions.iter().any(|own| own.program.backend.capabilities().kind == BackendKind::Native)
+    }
+}
+
+impl<'a> Revisions<'a> {
+    /// `command` is for messages.
+    pub fn new(runner: &'a Runner, selection: &'a Selection, command: &str) -> Result<Self> {
+        let repository = Repository::containing(&runner.config.project.root)
+            .with_context(|| format!("{command} needs a git repository, and this is none"))?;
+        let paths = runner.code_paths(&selection.paths)?;
+        let sources = runner.discovery(None)?.sources(&paths, &selection.filter);
+        let paths =
+            paths.iter().map(|path| Ok(repository.root.join(repository.relative(path)?))).collect::<Result<_>>()?;
+        let working = Arc::new(repository.working_files()?);
+        Ok(Self { runner, repository, working, paths, filter: &selection.filter, sources })
+    }
+
+    pub fn new_folder(&self) -> Result<RevisionFolder> {
+        RevisionFolder::new(self.runner.cache.clone(), self.working.clone())
+    }
+
+    pub fn survey_working_tree(&self, paths: &[PathBuf]) -> Result<Survey> {
+        let mut discovery = self.runner.discovery(None)?;
+        discovery.builder.working_files = Some(self.working.clone());
+        let survey = discovery.survey(paths, self.filter);
+        self.runner.stop.check().map(|()| survey)
+    }
+
+    /// The commit's own benchmarks.
+    pub fn survey_own(&self, folder: &mut RevisionFolder, commit: ObjectId) -> Result<Survey> {
+        let checkout = folder.switch(&self.repository, commit, &self.sources)?;
+        self.survey(checkout, &self.paths, false)
+    }
+
+    /// Today's `sources` on the commit's code.
+    pub fn survey_borrowed(
+        &self,
+        folder: &mut RevisionFolder,
+        commit: ObjectId,
+        sources: &[PathBuf],
+    ) -> Result<Survey> {
+        let checkout = folder.switch(&self.repository, commit, &self.sources)?;
+        folder.borrow(&checkout, sources)?;
+        self.survey(checkout, sources, true)
+    }
+
+    fn survey(&self, mut checkout: Checkout, paths: &[PathBuf], is_borrowed: bool) -> Result<Survey> {
+        let Runner { config, cache, stop, .. } = self.runner;
+        // Whatever is compared with the commit's files from here on is watched.
+        self.runner.inputs();
+        let variables = config.grants.variables_at(&checkout.relocate(&config.project.root), is_borrowed)?;
+        checkout.departures = Departures::of(&checkout, &config.grants, variables, cache)?.map(Arc::new);
+        let paths: Vec<PathBuf> =
+            paths.iter().map(|path| checkout.relocate(path)).filter(|path| path.exists()).collect();
+        let copy = checkout.copy.display().to_string();
+        let mut survey = self.runner.discovery(Some(checkout))?.survey(&paths, self.filter);
+        survey.problems.retain(|problem| problem.failure.fault != Fault::NoBenchmark);
+        for problem in &mut survey.problems {
+            for text in [&mut problem.about, &mut problem.failure.cause, &mut problem.failure.output] {
+                *text = text.replace(&format!("{copy}/"), "").replace(&copy, ".");
+            }
+        }
+        stop.check().map(|()| survey)
+    }
+}
