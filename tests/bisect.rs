@@ -8,7 +8,7 @@ const TIMED: &str = "#include <pybench.h>\n#include \"work.h\"\nPYBENCH_TIMED(be
 
 fn work(steps: u32) -> String {
     format!(
-        "__attribute__((noinline)) static int work(void) {{ volatile int s = 0; for (int i = 0; i < {steps}; i++) s += i; return s; }}"
+        "__attribute__((noinline)) static int work(void) {{ volatile int s = 0, n = {steps}; for (int i = 0; i < n; i++) s += i; return s; }}"
     )
 }
 

@@ -109,7 +109,7 @@ fn in_javascript_and_in_its_profile() {
 fn generators_recursion_exceptions_and_callbacks_keep_their_own_fuel() {
     let python = "def items(n):\n    for i in range(n): yield sum(range(WORK))\nclass Node:\n    def __init__(self, depth):\n        \
                   self.next = Node(depth - 1) if depth else None\ndef fail(): raise KeyError\ndef bench_all():\n    Node(30)\n    \
-                  try: fail()\n    except KeyError: pass\n    return sorted(items(20), key=lambda x: -x)";
+                  try: fail()\n    except KeyError: pass\n    return sorted(items(20), key=lambda x: 1)";
     let javascript = "function* items(n) { for (let i = 0; i < n; i++) { for (let j = 0; j < WORK; j++); yield i; } }\n\
                       class Node { constructor(depth) { this.next = depth && new Node(depth - 1); } }\nfunction fail() { throw 1; }\n\
                       export function bench_all() { new Node(30); try { fail(); } catch {} return [...items(20)].sort((a, b) => b - a); }";

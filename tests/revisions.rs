@@ -141,7 +141,7 @@ fn an_installed_copy_or_link_of_the_project_gives_way_to_each_sides_own() {
             "lib/model/__init__.py",
             format!("mkdir $SITE/model; echo OFFSET = 5 > $SITE/model/__init__.py; {direct_url}"),
         ),
-        ("lib/model.py", "ln -s $PWD/lib/model.py $SITE".to_owned()),
+        ("lib/model.py", "ln -s \"$PWD/lib/model.py\" $SITE".to_owned()),
     ] {
         let project = Project::new();
         project.write(file, "OFFSET = 0").write(".gitignore", ".venv\n").write("benchmarks/b.py", USES_MODEL);

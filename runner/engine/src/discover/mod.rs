@@ -208,7 +208,8 @@ impl Discovery<'_> {
         for declaration in declarations {
             let mut label = label.clone();
             label.also_in.extend(declaration.imported_from.clone());
-            let (path, package, program) = (path.clone(), pedigree.package.clone(), program.clone());
+            let path = self.builder.checkout.as_ref().map_or(path.clone(), |checkout| checkout.original(&path));
+            let (package, program) = (pedigree.package.clone(), program.clone());
             survey.definitions.push(Definition { declaration, path, label, package, program });
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use itertools::Itertools;
-use pybench_core::model::{Benchmark, some_of};
+use pybench_core::model::{Benchmark, Status, some_of};
 use pybench_core::plan::first_seeds;
 use pybench_core::policy::{OldCode, Proposal};
 use pybench_core::settings::Settings;
@@ -16,7 +16,7 @@ use super::pipeline::Depth;
 use super::revisions::Revisions;
 use super::side::{Side, Supply};
 use super::{Runner, Selection};
-use crate::backend::{KeptInstance, Pace};
+use crate::backend::{Call, KeptInstance, Pace};
 use crate::discover::{Definition, Survey, path_of};
 use crate::execute::Runnable;
 use crate::files;
@@ -29,7 +29,7 @@ fn can_run(benchmark: &Benchmark, runnable: &Runnable) -> bool {
         Settings::Scored(own) => {
             let (seeds, ignored) = (first_seeds(&benchmark.id, own), own.metrics.ignored());
             worker
-                .score(crate::backend::Call { ignored: &ignored, ..call }, &seeds[..1], own.clock)
+                .score(Call { ignored: &ignored, ..call }, &seeds[..1], own.clock)
                 .results
                 .failures
                 .is_empty()
@@ -75,8 +75,10 @@ impl Runner {
         }
         let old_code = Some(OldCode::Revision(revision.to_owned()));
         let (mut proposal, _) = self.compare_sides(old, new, &selection.filter, old_code, 0, Depth::Full)?;
-        let note = format!("{revision} lacks {}, so today's files ran on its code", some_of(&lent, ", "));
-        proposal.report.notes.extend((!lent.is_empty()).then_some(note));
+        let new = proposal.report.outcomes.iter().filter(|own| own.status == Status::New);
+        for (names, then) in [(lent, "so today's files ran on its code"), (new.map(|own| own.id.name.clone()).collect(), "which cannot run on its code")] {
+            proposal.report.notes.extend((!names.is_empty()).then(|| format!("{revision} lacks {}, {then}", some_of(&names, ", "))));
+        }
         Ok(proposal)
     }
 }

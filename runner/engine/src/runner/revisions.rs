@@ -8,7 +8,7 @@ use gix::ObjectId;
 use pybench_core::model::{BackendKind, Fault, Filter};
 
 use super::{Runner, Selection};
-use crate::discover::Survey;
+use crate::discover::{Discovery, Survey};
 use crate::source::git::Repository;
 use crate::source::{Checkout, Departures, RevisionFolder, WorkingFiles};
 
@@ -17,6 +17,7 @@ pub(super) struct Revisions<'a> {
     runner: &'a Runner,
     pub repository: Repository,
     working: Arc<WorkingFiles>,
+    today: Discovery<'a>,
     /// The paths that the user chose, in the working tree and with their links followed.
     pub paths: Vec<PathBuf>,
     pub filter: &'a Filter,
@@ -37,11 +38,13 @@ impl<'a> Revisions<'a> {
         let repository = Repository::containing(&runner.config.project.root)
             .with_context(|| format!("{command} needs a git repository, and this is none"))?;
         let paths = runner.code_paths(&selection.paths)?;
-        let sources = runner.discovery(None)?.sources(&paths, &selection.filter);
+        let mut today = runner.discovery(None)?;
+        let sources = today.sources(&paths, &selection.filter);
         let paths =
             paths.iter().map(|path| Ok(repository.root.join(repository.relative(path)?))).collect::<Result<_>>()?;
         let working = Arc::new(repository.working_files()?);
-        Ok(Self { runner, repository, working, paths, filter: &selection.filter, sources })
+        today.builder.working_files = Some(working.clone());
+        Ok(Self { runner, repository, working, today, paths, filter: &selection.filter, sources })
     }
 
     pub fn new_folder(&self) -> Result<RevisionFolder> {
@@ -49,9 +52,7 @@ impl<'a> Revisions<'a> {
     }
 
     pub fn survey_working_tree(&self, paths: &[PathBuf]) -> Result<Survey> {
-        let mut discovery = self.runner.discovery(None)?;
-        discovery.builder.working_files = Some(self.working.clone());
-        let survey = discovery.survey(paths, self.filter);
+        let survey = self.today.survey(paths, self.filter);
         self.runner.stop.check().map(|()| survey)
     }
 
@@ -75,14 +76,14 @@ impl<'a> Revisions<'a> {
 
     fn survey(&self, mut checkout: Checkout, paths: &[PathBuf], is_borrowed: bool) -> Result<Survey> {
         let Runner { config, cache, stop, .. } = self.runner;
-        // Whatever is compared with the commit's files from here on is watched.
-        self.runner.inputs();
         let variables = config.grants.variables_at(&checkout.relocate(&config.project.root), is_borrowed)?;
         checkout.departures = Departures::of(&checkout, &config.grants, variables, cache)?.map(Arc::new);
         let paths: Vec<PathBuf> =
             paths.iter().map(|path| checkout.relocate(path)).filter(|path| path.exists()).collect();
         let copy = checkout.copy.display().to_string();
-        let mut survey = self.runner.discovery(Some(checkout))?.survey(&paths, self.filter);
+        let mut discovery = self.runner.discovery(Some(checkout))?;
+        discovery.builder.share_site_packages(&self.today.builder);
+        let mut survey = discovery.survey(&paths, self.filter);
         survey.problems.retain(|problem| problem.failure.fault != Fault::NoBenchmark);
         for problem in &mut survey.problems {
             for text in [&mut problem.about, &mut problem.failure.cause, &mut problem.failure.output] {

@@ -15,7 +15,7 @@ use super::tools::Package;
 use super::{Builder, Product, Relative, SUITE_WIT, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::{Code, Guest};
 use crate::cache::Shelf;
-use crate::files;
+use crate::{files, platform};
 use pybench_core::model::fingerprint;
 
 const ZIG: Package = Package::Python { name: "ziglang", version: "0.16.0" };
@@ -71,8 +71,22 @@ fn is_cpp(source: &Path) -> bool {
 
 /// The files that preprocessed text came from, by its line markers.
 fn included_files(preprocessed: &str) -> BTreeSet<PathBuf> {
-    let path = |line: &str| Some(PathBuf::from(line.strip_prefix("# ")?.split('"').nth(1)?));
-    preprocessed.lines().filter_map(path).collect()
+    let names: BTreeSet<&str> =
+        preprocessed.lines().filter_map(|line| line.strip_prefix("# ")?.split('"').nth(1)).collect();
+    names.into_iter().map(unescaped).collect()
+}
+
+/// Clang writes each byte that is not ASCII in octal.
+fn unescaped(name: &str) -> PathBuf {
+    let mut pieces = name.split('\\');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        match piece.split_at_checked(3).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 8).ok()?, rest))) {
+            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
+            None => bytes.extend(piece.bytes()),
+        }
+    }
+    platform::path_from_bytes(&bytes).to_owned()
 }
 
 /// The source that implements a header: beside it, or in `src` for one in `include`.

@@ -1,6 +1,6 @@
 //! JavaScript and TypeScript: esbuild bundles the sources, and one QuickJS component runs any bundle.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -104,12 +104,6 @@ fn lookalikes(text: &str) -> Vec<Lookalike> {
     unused(definition, &ignored.replace_all(text, " "), advice)
 }
 
-/// The files that went into a bundle, by the comment that esbuild puts above each one's code.
-fn inputs_of(script: &str, base: &Path) -> Vec<PathBuf> {
-    let named = script.lines().filter_map(|line| line.strip_prefix("  // "));
-    named.map(|way| files::tidied(&base.join(way))).filter(|path| path.is_file()).collect()
-}
-
 impl Builder {
     fn javascript_file(&self, path: &Path) -> Result<Guest> {
         let Relative { base, path: main } = self.relative_to_project(path);
@@ -127,19 +121,31 @@ impl Builder {
     }
 
     fn bundle(&self, base: &Path, main: &Path) -> Result<Vec<u8>> {
-        let mut esbuild = Command::new(self.provide(&ESBUILD)?.join("bin/esbuild"));
-        esbuild.current_dir(base).args(BUNDLE_FLAGS).arg(main);
-        let Some(working) = &self.working_files else { return self.run(&mut esbuild) };
-        loop {
-            let script = self.run(&mut esbuild)?;
-            let inputs = inputs_of(&String::from_utf8_lossy(&script), base);
+        let program = self.provide(&ESBUILD)?.join("bin/esbuild");
+        let esbuild = |flags: &[String]| {
+            self.run(Command::new(&program).current_dir(base).args(BUNDLE_FLAGS).arg(main).args(flags))
+        };
+        if let Some(working) = &self.working_files {
+            let work = self.workspace([])?;
+            let (listing, script) = (work.join("inputs.json"), work.join("bundle.js"));
+            let list_inputs = || {
+                esbuild(&[format!("--metafile={}", listing.display()), format!("--outfile={}", script.display())])?;
+                let listing: serde_json::Value = serde_json::from_slice(&files::read(&listing)?)?;
+                let ways = listing["inputs"].as_object().into_iter().flat_map(|inputs| inputs.keys());
+                anyhow::Ok(Vec::from_iter(ways.map(|way| files::tidied(&base.join(way)))))
+            };
+            let mut inputs = list_inputs()?;
             match &self.checkout {
-                Some(checkout) if checkout.take_in_packages(&inputs)? => continue,
-                Some(checkout) => inputs.iter().try_for_each(|file| checkout.check_input(file))?,
+                Some(checkout) => {
+                    while checkout.take_in_packages(&inputs)? {
+                        inputs = list_inputs()?;
+                    }
+                    inputs.iter().try_for_each(|file| checkout.check_input(file))?;
+                }
                 None => working.check_installed_copies(&inputs)?,
             }
-            return Ok(script);
         }
+        esbuild(&[])
     }
 
     fn build_engine(&self) -> Result<Vec<u8>> {

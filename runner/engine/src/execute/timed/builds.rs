@@ -40,10 +40,16 @@ impl Executor {
     ) -> Vec<Result<Both<Timing>, Failure>> {
         self.observer.status("counting fuel");
         let untimed = |counts| Timing { cost: Cost { time: None, counts }, samples: Vec::new() };
-        self.on_all_cores(jobs, |TimedJob { name, settings, .. }| {
-            let old = count(&old[name], settings, None).map_err(Failure::in_old)?;
-            let new = count(&new[name], settings, old.as_ref().and_then(|old| old.calls))?;
-            Ok(Both { old: untimed(old), new: untimed(new) })
+        // Both are first counted by themselves, which is what a cache has, and mostly gives the same number of calls.
+        let sides = Vec::from_iter(jobs.iter().flat_map(|job| [(job, &old[&job.name]), (job, &new[&job.name])]));
+        let alone = self.on_all_cores(&sides, |(job, runnable)| count(runnable, &job.settings, None));
+        self.on_all_cores(&Vec::from_iter(jobs.iter().zip(alone.chunks(2))), |(job, alone)| {
+            let calls = |counts: &Option<Counts>| counts.as_ref().and_then(|counts| counts.calls);
+            let (old, mut own) = (alone[0].clone().map_err(Failure::in_old)?, alone[1].clone()?);
+            if calls(&own) != calls(&old) {
+                own = count(&new[&job.name], &job.settings, calls(&old))?;
+            }
+            Ok(Both { old: untimed(old), new: untimed(own) })
         })
     }
 

@@ -6,12 +6,14 @@ use anyhow::Result;
 use gix::ObjectId;
 use pybench_core::model::{Fault, Problem, Report, fingerprint};
 use pybench_core::policy::OldCode;
+use pybench_core::settings::Settings;
 
+use crate::backend::Counting;
 use crate::discover::Names;
-use crate::runner::Runner;
 use crate::runner::pipeline::Depth;
 use crate::runner::revisions::Revisions;
 use crate::runner::side::Side;
+use crate::runner::{Runner, Selection};
 use crate::source::RevisionFolder;
 
 /// A commit's benchmarks, or why they cannot be run.
@@ -19,16 +21,51 @@ type Build = Result<Side, Problem>;
 
 pub struct Commits<'a> {
     runner: &'a Runner,
+    selection: &'a Selection,
     pub revisions: Revisions<'a>,
-    /// Each with the commit that it holds. There are two only for native code.
+    /// Each with the commit that it holds. Native code needs two at a time.
     folders: Vec<(RevisionFolder, Option<ObjectId>)>,
     builds: HashMap<ObjectId, Build>,
     needs_files: bool,
 }
 
+/// The counts stay in the cache.
+fn count_ahead(side: &Side) {
+    for (name, runnable) in side.runnables().into_iter().flatten() {
+        if let Some(Settings::Timed(settings)) = side.inventory.benchmarks.get(name).map(|own| &own.settings) {
+            let counting = Counting { warmup: settings.warmup, calls: None };
+            _ = runnable.program.backend.worker().count(runnable.call(settings.timeout), counting);
+        }
+    }
+}
+
 impl<'a> Commits<'a> {
-    pub fn new(runner: &'a Runner, revisions: Revisions<'a>) -> Self {
-        Self { runner, revisions, folders: Vec::new(), builds: HashMap::new(), needs_files: false }
+    pub fn new(runner: &'a Runner, selection: &'a Selection) -> Result<Self> {
+        let revisions = Revisions::new(runner, selection, "bisect")?;
+        Ok(Self { runner, selection, revisions, folders: Vec::new(), builds: HashMap::new(), needs_files: false })
+    }
+
+    /// Builds and counts them on all cores, unless the builds must follow one another to be incremental.
+    pub fn prepare(&mut self, commits: &[ObjectId]) -> Result<()> {
+        if self.needs_files || self.revisions.sources.iter().any(|source| source.ends_with("Cargo.toml")) {
+            return Ok(());
+        }
+        let (runner, selection) = (self.runner, self.selection);
+        let unbuilt = Vec::from_iter(commits.iter().copied().filter(|commit| !self.builds.contains_key(commit)));
+        let shares = Vec::from_iter(unbuilt.chunks(unbuilt.len().div_ceil(runner.config.parallelism()).max(1)));
+        let prepared = runner.executor(false, false)?.on_all_cores(&shares, |share| {
+            let mut own = Commits::new(runner, selection)?;
+            for &commit in *share {
+                own.build(commit, None)?.iter().filter(|_| runner.config.reuses_results).for_each(count_ahead);
+            }
+            anyhow::Ok((own.builds, own.folders))
+        });
+        for share in prepared {
+            let (builds, folders) = share?;
+            self.builds.extend(builds);
+            self.folders.extend(folders);
+        }
+        Ok(())
     }
 
     /// `partner` is a commit that must stay runnable.

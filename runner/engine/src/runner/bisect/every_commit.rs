@@ -35,6 +35,7 @@ fn has_moved(outcome: &Outcome) -> bool {
 
 impl Search<'_> {
     pub(super) fn measure_every_commit(&mut self, report: &mut Report) -> Result<()> {
+        self.commits.prepare(&Vec::from_iter(self.range.iter().map(|commit| commit.id)))?;
         let (mut moves, mut measured) = (Vec::new(), HashMap::<ObjectId, Figures>::new());
         measured.insert(self.good, figures(&self.commits.judge(self.good, self.good, self.depth)?));
         // For a commit that was skipped, the nearest before it that was not.

@@ -12,7 +12,6 @@ use pybench_core::plan::{Bisection, Finding};
 
 use self::commits::Commits;
 use super::pipeline::Depth;
-use super::revisions::Revisions;
 use super::{Runner, Selection};
 use crate::source::git::Lineage;
 
@@ -51,7 +50,8 @@ fn shows(report: &Report, wanted: &[Symptom]) -> bool {
 impl Runner {
     /// With `measures_all`, the report also has each commit that moved a result, and each one's figures.
     pub fn bisect(&self, span: Span, selection: &Selection, measures_all: bool) -> Result<Report> {
-        let revisions = Revisions::new(self, selection, "bisect")?;
+        let commits = Commits::new(self, selection)?;
+        let revisions = &commits.revisions;
         ensure!(!revisions.sources.is_empty(), "no benchmark found: name today's benchmark files after GOOD and BAD");
         let (good, bad) = (revisions.repository.resolve(span.good)?, revisions.repository.resolve(span.bad)?);
         let range = revisions.repository.commits_between(good, bad)?;
@@ -62,7 +62,6 @@ impl Runner {
             span.good,
             span.bad
         );
-        let commits = Commits::new(self, revisions);
         let mut search = Search { commits, good, range, depth: Depth::Counts, found: Bisected::default() };
         let mut report = search.commits.judge(good, bad, search.depth)?;
         let has_uncounted_times =

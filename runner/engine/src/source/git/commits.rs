@@ -27,7 +27,7 @@ impl Repository {
     }
 
     pub(super) fn commit_named(&self, revision: &str) -> Result<ObjectId> {
-        if self.repository.common_dir().join("reftable").is_dir() {
+        if self.has_reftable() {
             return self.resolve_with_git(revision);
         }
         Ok(self.repository.rev_parse_single(revision)?.object()?.peel_to_commit()?.id)

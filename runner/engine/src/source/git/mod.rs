@@ -47,17 +47,26 @@ impl Repository {
     /// Whether any file is changed or untracked, apart from those at or under `own`.
     pub fn is_dirty(&self, own: &[PathBuf]) -> Result<bool> {
         let own: Vec<PathBuf> = own.iter().map(|path| files::resolved(path)).collect();
-        let status = self.repository.status(gix::progress::Discard)?.untracked_files(UntrackedFiles::Files);
-        let tree = self.commit_named("HEAD").and_then(|head| Ok(self.repository.find_commit(head)?.tree_id()?));
-        for item in status.head_tree(tree.map_or(self.repository.empty_tree().id, gix::Id::detach)).into_iter([])? {
-            let path = self.root.join(item?.location().to_string());
+        let is_change = |path: PathBuf| {
             let is_leftover =
                 path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(files::TEMPORARY_PREFIX));
-            if !is_leftover && !own.iter().any(|own| path.starts_with(own)) {
+            !is_leftover && !own.iter().any(|own| path.starts_with(own))
+        };
+        if self.has_reftable() {
+            return Ok(self.changes_by_git()?.into_iter().any(is_change));
+        }
+        let status = self.repository.status(gix::progress::Discard)?.untracked_files(UntrackedFiles::Files);
+        for item in status.into_iter([])? {
+            if is_change(self.root.join(item?.location().to_string())) {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// gix cannot read references from one.
+    fn has_reftable(&self) -> bool {
+        self.repository.common_dir().join("reftable").is_dir()
     }
 
     /// Those of these files and folders that git ignores. It ignores none that it tracks.

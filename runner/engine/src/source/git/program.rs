@@ -146,6 +146,12 @@ impl Repository {
         Ok(ObjectId::from_hex(id.trim_ascii())?)
     }
 
+    pub(super) fn changes_by_git(&self) -> Result<Vec<PathBuf>> {
+        let arguments = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+        let listing = output(git(&self.root).args(arguments))?;
+        Ok(records(&listing).map(|record| self.root.join(platform::path_from_bytes(&record["XY ".len()..]))).collect())
+    }
+
     /// Has a partial clone fetch every version of the files at or under a path.
     pub(super) fn fetch_versions(&self, path: &Path) -> Result<()> {
         let settings = self.repository.config_snapshot();

@@ -41,7 +41,7 @@ use crate::files;
 pub struct Memory {
     /// By folder.
     prefixes: Mutex<HashMap<PathBuf, Prefix>>,
-    site_packages: Mutex<HashMap<Prefix, Vec<PathBuf>>>,
+    site_packages: Arc<Mutex<HashMap<Prefix, Vec<PathBuf>>>>,
     own_packages: Mutex<HashMap<Prefix, OwnPackages>>,
     files: Mutex<HashMap<PathBuf, Contents>>,
     /// By folder of installed packages.
@@ -103,6 +103,11 @@ fn module_near(file: &Path, module: &str) -> Option<PathBuf> {
 }
 
 impl Builder {
+    /// Asking Python where they are is slow, and every revision gets the same answer.
+    pub fn share_site_packages(&mut self, other: &Self) {
+        self.python_memory.site_packages = other.python_memory.site_packages.clone();
+    }
+
     /// The environment of the files in a folder.
     fn python_prefix(&self, folder: &Path) -> Prefix {
         let folder = self.checkout.as_ref().map_or(folder.to_owned(), |checkout| checkout.original(folder));

@@ -46,7 +46,7 @@ impl Memory<'_> {
     pub fn python_function(&self, [code, name]: [u32; 2]) -> Option<Callee> {
         let file = self.python_text(self.word(code, 80)?)?;
         let is_ours =
-            file.rsplit('/').next()?.starts_with("pybench_") || file.contains("wit_world") || file == "<no file>";
+            file.rsplit('/').next()?.starts_with("pybench_") || file.contains("wit_world") || file == "__init__";
         (!is_ours).then_some(Callee::Python { name: self.python_text(name)?, file })
     }
 
