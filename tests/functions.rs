@@ -113,7 +113,7 @@ fn generators_recursion_exceptions_and_callbacks_keep_their_own_fuel() {
     let javascript = "function* items(n) { for (let i = 0; i < n; i++) { for (let j = 0; j < WORK; j++); yield i; } }\n\
                       class Node { constructor(depth) { this.next = depth && new Node(depth - 1); } }\nfunction fail() { throw 1; }\n\
                       export function bench_all() { new Node(30); try { fail(); } catch {} return [...items(20)].sort((a, b) => b - a); }";
-    for (ending, source, class) in [("py", python, "Node.__init__ ("), ("js", javascript, "Node (")] {
+    for (ending, source, class) in [("py", python, "Node.__init__ ("), ("js", javascript, "Node.constructor (")] {
         let project = Project::new();
         project
             .write(&format!("old/b.{ending}"), source.replace("WORK", "10"))

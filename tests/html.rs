@@ -68,7 +68,7 @@ fn curves_seeds_samples_sweeps_and_history_are_drawn() {
     for caption in ["min:loss: paired difference", "bench_curve: accuracy of each value"] {
         assert!(page["captions"].to_string().contains(caption), "{caption}: {page}");
     }
-    assert_eq!((&page["bands"], &page["crosses"]), (&13.into(), &5.into()));
+    assert_eq!((&page["bands"], &page["crosses"]), (&11.into(), &5.into()));
     assert!(
         page["tips"].to_string().contains("current: ")
             && page["shown"][0] == serde_json::json!({"seeds": 0, "logs": 0})

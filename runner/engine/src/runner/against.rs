@@ -28,11 +28,7 @@ fn can_run(benchmark: &Benchmark, runnable: &Runnable) -> bool {
     match &benchmark.settings {
         Settings::Scored(own) => {
             let (seeds, ignored) = (first_seeds(&benchmark.id, own), own.metrics.ignored());
-            worker
-                .score(Call { ignored: &ignored, ..call }, &seeds[..1], own.clock)
-                .results
-                .failures
-                .is_empty()
+            worker.score(Call { ignored: &ignored, ..call }, &seeds[..1], own.clock).results.failures.is_empty()
         }
         Settings::Timed(_) => {
             let once = Pace { iterations: 1, iterations_a_call: 1 };
@@ -76,8 +72,14 @@ impl Runner {
         let old_code = Some(OldCode::Revision(revision.to_owned()));
         let (mut proposal, _) = self.compare_sides(old, new, &selection.filter, old_code, 0, Depth::Full)?;
         let new = proposal.report.outcomes.iter().filter(|own| own.status == Status::New);
-        for (names, then) in [(lent, "so today's files ran on its code"), (new.map(|own| own.id.name.clone()).collect(), "which cannot run on its code")] {
-            proposal.report.notes.extend((!names.is_empty()).then(|| format!("{revision} lacks {}, {then}", some_of(&names, ", "))));
+        for (names, then) in [
+            (lent, "so today's files ran on its code"),
+            (new.map(|own| own.id.name.clone()).collect(), "which cannot run on its code"),
+        ] {
+            proposal
+                .report
+                .notes
+                .extend((!names.is_empty()).then(|| format!("{revision} lacks {}, {then}", some_of(&names, ", "))));
         }
         Ok(proposal)
     }

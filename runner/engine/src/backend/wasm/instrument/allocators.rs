@@ -33,13 +33,16 @@ const fn replaces(block: u32, size: u32) -> Role {
     Role::Allocates { size, times: None, replaces: Some(block) }
 }
 
-/// The ends of Rust's mangled symbols, whose starts differ from one compiler to the next.
-const RUST: [(&str, usize, Role); 4] = [
-    ("__rust_alloc", 2, allocates(0)),
-    ("__rust_alloc_zeroed", 2, allocates(0)),
-    ("__rust_realloc", 4, replaces(0, 3)),
-    ("__rust_dealloc", 3, Role::Frees { block: 0 }),
-];
+/// By the end of a mangled symbol, whose start differs from one compiler to the next. Optimising the whole program drops
+/// the parameters that an allocator does not use, such as the alignment.
+fn rust_role(name: &str, parameters: usize) -> Option<Role> {
+    match (name.rsplit_once("__rust_")?.1, parameters as u32) {
+        ("alloc" | "alloc_zeroed", 1..=2) => Some(allocates(0)),
+        ("realloc", count @ 2..=4) => Some(replaces(0, count - 1)),
+        ("dealloc", 1..=3) => Some(Role::Frees { block: 0 }),
+        _ => None,
+    }
+}
 
 /// Under which wasi-libc and Zig define them.
 const C_PREFIXES: [&str; 3] = ["dl", "__libc_", "c.malloc."];
@@ -55,11 +58,13 @@ const C: [(&str, usize, Role); 7] = [
 ];
 
 fn role_of(function: &Function) -> Option<Role> {
+    let parameters = function.ty.params().len();
     let named = |name: &&str| {
         let plain = C_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-        C.iter().find(|own| own.0 == plain).or_else(|| RUST.iter().find(|own| name.ends_with(own.0)))
+        let in_c = C.iter().find(|own| (own.0, own.1) == (plain, parameters));
+        in_c.map(|own| own.2).or_else(|| rust_role(name, parameters))
     };
-    let &(_, parameters, role) = function.names.iter().find_map(named)?;
+    let role = function.names.iter().find_map(named)?;
     let results = usize::from(!matches!(role, Role::Frees { .. }));
     let are_addresses = |types: &[ValType], count| types.len() == count && types.iter().all(|ty| *ty == ValType::I32);
     (are_addresses(function.ty.params(), parameters) && are_addresses(function.ty.results(), results)).then_some(role)

@@ -97,6 +97,8 @@ pub fn is_python(module: &Module) -> bool {
 /// As its source spells it.
 pub fn readable_name(function: &Function) -> String {
     let Some(symbol) = function.names.first() else { return format!("function {}", function.index) };
+    // The linker numbers namesakes, and not alike in two builds.
+    let symbol = &symbol.rsplit_once('.').filter(|(_, end)| end.parse::<u32>().is_ok()).map_or(*symbol, |own| own.0);
     let as_cpp =
         || cpp_demangle::Symbol::new(symbol.as_bytes()).ok().filter(|_| symbol.starts_with("_Z"))?.demangle().ok();
     rustc_demangle::try_demangle(symbol)
