@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from harness import RELEASE, project, published, pybench, row, run, table, verdicts
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares  # type: ignore[import-untyped]
 
 Numbers = NDArray[np.float64]
 # Native times closer than this make no pair.

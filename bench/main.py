@@ -12,7 +12,20 @@ from scaling import scaling
 from speed import compute, runner
 from timing import false_alarms, timing
 
-TABLES = (original, runner, set_up, numpy, compute, languages, scaling, false_alarms, timing, calibration, history, cluster)
+TABLES = (
+    original,
+    runner,
+    set_up,
+    numpy,
+    compute,
+    languages,
+    scaling,
+    false_alarms,
+    timing,
+    calibration,
+    history,
+    cluster,
+)
 SECTIONS = {section.__name__: section for section in TABLES}
 
 for name in sys.argv[1:] or SECTIONS:

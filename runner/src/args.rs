@@ -179,6 +179,23 @@ pub struct ListArgs {
     pub sandbox: SandboxArgs,
 }
 
+/// What `compare` and `bisect` share.
+#[derive(Args)]
+pub struct SidesArgs {
+    /// Only the benchmarks with this name or glob; repeatable
+    #[arg(long = "bench", value_name = "NAME")]
+    pub benches: Vec<String>,
+    /// Run this many seeds
+    #[arg(long, value_name = "N")]
+    pub n_seeds: Option<usize>,
+    #[command(flatten)]
+    pub judge: JudgeArgs,
+    #[command(flatten)]
+    pub sandbox: SandboxArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
 #[derive(Args)]
 pub struct CompareArgs {
     /// OLD and one or more NEW, each a benchmark path or a score file; with --against, the paths to compare
@@ -187,21 +204,11 @@ pub struct CompareArgs {
     /// Compare the working tree with this git revision
     #[arg(long, value_name = "REV")]
     pub against: Option<String>,
-    /// Only the benchmarks with this name or glob; repeatable
-    #[arg(long = "bench", value_name = "NAME")]
-    pub benches: Vec<String>,
-    /// Run this many seeds
-    #[arg(long, value_name = "N")]
-    pub n_seeds: Option<usize>,
     /// Write NEW's scores to this file: one row a value for .csv or .tsv, and else in the baseline's format
     #[arg(long, value_name = "FILE")]
     pub save_scores: Option<PathBuf>,
     #[command(flatten)]
-    pub judge: JudgeArgs,
-    #[command(flatten)]
-    pub sandbox: SandboxArgs,
-    #[command(flatten)]
-    pub output: OutputArgs,
+    pub sides: SidesArgs,
 }
 
 #[derive(Args)]
@@ -214,21 +221,11 @@ pub struct BisectArgs {
     /// Today's benchmark files or folders [default: `paths` in pybench.toml, or benchmarks]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Only the benchmarks with this name or glob; repeatable
-    #[arg(long = "bench", value_name = "NAME")]
-    pub benches: Vec<String>,
     /// Measure every commit, and list each that moved a result
     #[arg(long)]
     pub all: bool,
-    /// Run this many seeds
-    #[arg(long, value_name = "N")]
-    pub n_seeds: Option<usize>,
     #[command(flatten)]
-    pub judge: JudgeArgs,
-    #[command(flatten)]
-    pub sandbox: SandboxArgs,
-    #[command(flatten)]
-    pub output: OutputArgs,
+    pub sides: SidesArgs,
 }
 
 #[derive(Args)]
@@ -297,20 +294,10 @@ impl SuiteArgs {
     }
 }
 
-impl CompareArgs {
-    pub fn flags(&self) -> Flags {
-        let mut flags = Flags { outputs: self.save_scores.iter().cloned().collect(), ..Flags::default() };
-        self.judge.add_to(&mut flags);
-        self.sandbox.add_to(&mut flags);
-        self.output.add_to(&mut flags);
-        add_setting(&mut flags, "n_seeds", self.n_seeds);
-        Flags { inputs: self.paths.clone(), ..flags }
-    }
-}
-
-impl BisectArgs {
-    pub fn flags(&self) -> Flags {
-        let mut flags = Flags { inputs: self.paths.clone(), ..Flags::default() };
+impl SidesArgs {
+    pub fn flags(&self, paths: &[PathBuf], scores_file: Option<&PathBuf>) -> Flags {
+        let mut flags =
+            Flags { inputs: paths.into(), outputs: Vec::from_iter(scores_file.cloned()), ..Flags::default() };
         self.judge.add_to(&mut flags);
         self.sandbox.add_to(&mut flags);
         self.output.add_to(&mut flags);

@@ -37,7 +37,7 @@ fn ignored(command: &Command) -> (Vec<&'static str>, &'static str) {
         Command::Compare(args) if args.against.is_none() && args.paths.iter().any(|path| is_score_file(path)) => {
             (vec!["n-seeds"], "beside a score file, whose seeds are the ones that are run")
         }
-        Command::Compare(_) | Command::Merge(_) => (vec!["common-seeds"], "without score files"),
+        Command::Compare(_) | Command::Bisect(_) | Command::Merge(_) => (vec!["common-seeds"], "without score files"),
         _ => (Vec::new(), ""),
     }
 }

@@ -42,7 +42,8 @@ impl Shell {
     }
 
     pub(super) fn compare(&self, args: &CompareArgs) -> Result<Exit> {
-        let (runner, filter) = (self.runner(&args.flags())?, Filter::new(&args.benches));
+        let (runner, filter) =
+            (self.runner(&args.sides.flags(&args.paths, args.save_scores.as_ref()))?, Filter::new(&args.sides.benches));
         let proposal = match (&args.against, &args.paths[..]) {
             (Some(revision), paths) => {
                 runner.compare_with_revision(revision, &Selection { paths: paths.into(), filter })?
@@ -50,18 +51,19 @@ impl Shell {
             (None, [_, _, ..]) => runner.compare(&args.paths, &filter)?,
             _ => bail!("compare takes at least two paths, OLD and NEW, or --against REV"),
         };
-        let output = Output::new(&args.output, &self.terminal, &runner).saving(&args.save_scores);
+        let output = Output::new(&args.sides.output, &self.terminal, &runner).saving(&args.save_scores);
         self.conclude(&runner, proposal, output, false)
     }
 
     pub(super) fn bisect(&self, args: &BisectArgs) -> Result<Exit> {
-        let (runner, span) = (self.runner(&args.flags())?, Span { good: &args.good, bad: &args.bad });
+        let (runner, span) =
+            (self.runner(&args.sides.flags(&args.paths, None))?, Span { good: &args.good, bad: &args.bad });
         let report = runner.bisect(
             span,
-            &Selection { paths: args.paths.clone(), filter: Filter::new(&args.benches) },
+            &Selection { paths: args.paths.clone(), filter: Filter::new(&args.sides.benches) },
             args.all,
         )?;
-        Ok(Output::new(&args.output, &self.terminal, &runner).deliver(report, Exit::of_bisection))
+        Ok(Output::new(&args.sides.output, &self.terminal, &runner).deliver(report, Exit::of_bisection))
     }
 
     /// Fails before any work is done if nobody could say yes.

@@ -49,7 +49,7 @@ impl Checkout {
     pub(super) fn differs(&self, file: &Path) -> bool {
         let [old, new] = [&self.copy, &self.working.root].map(|root| root.join(file));
         let [old_length, new_length] =
-            [&old, &new].map(|path| path.metadata().ok().map(|own| own.is_file().then(|| own.len())));
+            [&old, &new].map(|path| path.metadata().ok().map(|own| own.is_file().then_some(own.len())));
         old_length != new_length || std::fs::read(old).ok() != std::fs::read(new).ok()
     }
 
