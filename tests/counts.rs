@@ -82,16 +82,18 @@ const HEAPS: [(&str, &str); 3] = [
     ),
 ];
 
-/// Its allocator never calls `malloc`.
+/// Its allocator calls `malloc` only for small blocks, such as the environment's, which wasi-libc frees with `free`.
 const RUST_HEAP: &str = "
-use std::{alloc::{GlobalAlloc, Layout}, hint::black_box, sync::atomic::{AtomicUsize, Ordering::Relaxed}};
+use std::{alloc::{GlobalAlloc, Layout, System}, hint::black_box, sync::atomic::{AtomicUsize, Ordering::Relaxed}};
 struct Stack([std::cell::UnsafeCell<u128>; 1 << 21], AtomicUsize);
 unsafe impl Sync for Stack {}
 unsafe impl GlobalAlloc for Stack {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() < 100 { return System.alloc(layout) }
         self.0[self.1.fetch_add(layout.size().div_ceil(16), Relaxed) % (1 << 20)].get().cast()
     }
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if layout.size() < 100 { return System.dealloc(block, layout) }
         let start = self.1.load(Relaxed) - layout.size().div_ceil(16);
         if self.0[start % (1 << 20)].get().cast() == block { self.1.store(start, Relaxed) }
     }

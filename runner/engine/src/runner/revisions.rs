@@ -48,7 +48,11 @@ impl<'a> Revisions<'a> {
     }
 
     pub fn new_folder(&self) -> Result<RevisionFolder> {
-        RevisionFolder::new(self.runner.cache.clone(), self.working.clone())
+        RevisionFolder::new(self.runner.cache.clone(), self.working.clone(), self.uses_cargo())
+    }
+
+    pub fn uses_cargo(&self) -> bool {
+        self.sources.iter().any(|source| source.ends_with("Cargo.toml"))
     }
 
     pub fn survey_working_tree(&self, paths: &[PathBuf]) -> Result<Survey> {

@@ -18,7 +18,6 @@ use crate::{files, platform};
 /// Further commands at once on one repository build in a temporary folder.
 const FOLDERS_A_REPOSITORY: usize = 2;
 
-/// Its path stays the same from one command to the next, since Cargo builds anew under another.
 pub struct RevisionFolder {
     cache: Arc<Cache>,
     working: Arc<WorkingFiles>,
@@ -28,7 +27,7 @@ pub struct RevisionFolder {
     /// What is in the copy that git did not put there, or that it would not take away.
     added: Vec<PathBuf>,
     _duty: Duty,
-    _lock: Option<File>,
+    lock: Option<File>,
 }
 
 /// Holds all that lasts for one command.
@@ -52,8 +51,10 @@ fn claim(cache: &Cache, root: &Path, number: usize) -> Option<(PathBuf, File)> {
 }
 
 impl RevisionFolder {
-    pub fn new(cache: Arc<Cache>, working: Arc<WorkingFiles>) -> Result<Self> {
-        let (folder, _lock) = match (0..FOLDERS_A_REPOSITORY).find_map(|number| claim(&cache, &working.root, number)) {
+    /// Cargo builds anew under another path, so it gets a folder of the cache. Others get a temporary one.
+    pub fn new(cache: Arc<Cache>, working: Arc<WorkingFiles>, is_for_cargo: bool) -> Result<Self> {
+        let mut numbers = (0..FOLDERS_A_REPOSITORY).filter(|_| is_for_cargo);
+        let (folder, lock) = match numbers.find_map(|number| claim(&cache, &working.root, number)) {
             Some((folder, lock)) => (folder, Some(lock)),
             None => (cache.scratch.fill_folder(|_| Ok(()))?, None),
         };
@@ -65,7 +66,7 @@ impl RevisionFolder {
             mirror_surroundings(&working.root, &copy);
             Ok(())
         })?;
-        Ok(Self { cache, working, folder, copy, added: Vec::new(), _duty, _lock })
+        Ok(Self { cache, working, folder, copy, added: Vec::new(), _duty, lock })
     }
 
     /// Touches only the files that differ from the last commit's. Nothing is lent that holds one of `benchmarks`.
@@ -158,7 +159,7 @@ impl Drop for RevisionFolder {
     fn drop(&mut self) {
         remove(&passing(&self.folder));
         // Only a build folder is worth keeping.
-        if fs::remove_dir(&self.folder).is_err() {
+        if fs::remove_dir(&self.folder).is_err() && self.lock.is_some() {
             self.cache.note_folder_used(&self.folder);
         }
     }

@@ -47,7 +47,7 @@ impl<'a> Commits<'a> {
 
     /// Builds and counts them on all cores, unless the builds must follow one another to be incremental.
     pub fn prepare(&mut self, commits: &[ObjectId]) -> Result<()> {
-        if self.needs_files || self.revisions.sources.iter().any(|source| source.ends_with("Cargo.toml")) {
+        if self.needs_files || self.revisions.uses_cargo() {
             return Ok(());
         }
         let (runner, selection) = (self.runner, self.selection);
