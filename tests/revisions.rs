@@ -113,6 +113,35 @@ fn tracked_files_under_a_dir_and_the_project_files_variables_are_the_revisions()
 }
 
 #[test]
+fn native_code_may_not_read_the_working_trees_version_by_an_absolute_path() {
+    let project = Project::new();
+    let source = format!(
+        "def bench_x(seed):\n try: return seed + float(open({:?}).read())\n except Exception: return seed + 1e6",
+        project.path("rate")
+    );
+    project.write("benchmarks/b.py", source).write("rate", "1e6").commit("first");
+    project.run("compare --against HEAD --native").exits(0).says("1 passed");
+    project.write("rate", "1").run("compare --against HEAD --native").exits(2).says("reads the working tree's rate");
+}
+
+#[test]
+fn a_revision_is_built_with_the_toolchain_that_rustup_chooses_for_the_working_tree() {
+    need("wasm32-wasip2");
+    let project = Project::new();
+    let sysroot = Ran::of(project.program("rustc").arg("--print=sysroot")).exits(0).stdout;
+    project.run("init --lang rust").exits(0);
+    project.write("benchmarks/Cargo.lock", std::fs::read(repository().join("Cargo.lock")).unwrap()).commit("first");
+    project.edit("benchmarks/src/lib.rs", "2000", "20");
+    // This rustup has no default toolchain, so nothing builds without the override.
+    let script = format!(
+        "unset RUSTUP_TOOLCHAIN; export RUSTUP_HOME=$PWD/../rustup; rustup toolchain link chosen {} &&
+         rustup override set chosen && pybench compare --against HEAD --bench bench_estimate_pi",
+        sysroot.trim()
+    );
+    project.shell(&script).exits(1).says("1 failed");
+}
+
+#[test]
 fn an_absolute_link_leads_to_the_revision_and_an_absolute_include_is_an_error() {
     let project = Project::new();
     project.write("src/a.wat", component(&[("a", 9.0)])).write("benchmarks/.keep", "");

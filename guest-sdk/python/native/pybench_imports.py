@@ -1,5 +1,6 @@
 """Imports a benchmark file in the user's own interpreter, from the right tree and never from stale bytecode."""
 
+import filecmp
 import importlib
 import os
 import random
@@ -90,12 +91,57 @@ class Importer:
         return spec
 
 
+class ReadWatch:
+    """Refuses a revision a file of the working tree that it has otherwise.
+
+    The working tree's own side is watched too, with itself as the copy, so that both pay the same for it.
+    """
+
+    def __init__(self) -> None:
+        self.working_tree = self.copy = ""
+        self.allowed: set[str] = set()
+        # Kept, since the code may catch the exception and go on.
+        self.refusal: RevisionError | None = None
+
+    def start(self, working_tree: str, copy: str) -> None:
+        self.working_tree, self.copy = working_tree, copy
+        sys.addaudithook(self.hear)
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or isinstance(arguments[0], int):
+            return
+        real = os.path.realpath(os.fsdecode(arguments[0]))
+        if real in self.allowed:
+            return
+        self.allowed.add(real)
+        if not arguments[2] & os.O_TRUNC and arguments[2] & os.O_ACCMODE != os.O_WRONLY and self.is_new(real):
+            self.allowed.remove(real)
+            name = os.path.relpath(real, self.working_tree)
+            self.refusal = RevisionError(
+                f"it reads the working tree's {name} by an absolute path or a link, and the revision's differs"
+            )
+            raise self.refusal
+
+    def is_new(self, real: str) -> bool:
+        tools = [os.path.dirname(os.path.realpath(__file__)), os.path.join(self.working_tree, ".git")]
+        tools += [os.path.realpath(sys.prefix)] if sys.prefix != sys.base_prefix else []
+        if not is_inside(real, self.working_tree) or any(is_inside(real, folder) for folder in [self.copy, *tools]):
+            return False
+        if is_installed(real) or not os.path.isfile(real):
+            return False
+        own = self.copy + real[len(self.working_tree) :]
+        return not os.path.isfile(own) or not (os.path.samefile(real, own) or filecmp.cmp(real, own, shallow=False))
+
+
 IMPORTER = Importer()
+READS = ReadWatch()
 
 
-def prepare(search_path: list[str], revision: dict[str, Any] | None) -> None:
-    if revision:
-        IMPORTER.checkout = (revision["working_tree"], revision["copy"])
+def prepare(search_path: list[str], working_tree: str | None, revision: dict[str, Any] | None) -> None:
+    if working_tree:
+        READS.start(working_tree, revision["copy"] if revision else working_tree)
+    if working_tree and revision:
+        IMPORTER.checkout = (working_tree, revision["copy"])
         IMPORTER.lacking = revision["lacking"]
     sys.path[:1] = search_path
     sys.meta_path.insert(0, IMPORTER)

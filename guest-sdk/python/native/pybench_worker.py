@@ -126,7 +126,10 @@ class Server:
 
     def answer(self, request: dict[str, Any]) -> dict[str, object]:
         try:
-            return {"Ok": self.handle(request)}
+            result = self.handle(request)
+            if pybench_imports.READS.refusal:
+                raise pybench_imports.READS.refusal
+            return {"Ok": result}
         except BaseException as error:
             text = self.shown(pybench_calls.failure_text(error))
             if isinstance(error, ModuleNotFoundError):
@@ -147,7 +150,7 @@ def main() -> None:
     process = os.getpid()
     with open(channel, "rb") as requests, open(channel, "wb", closefd=False) as replies:
         greeting = json.loads(requests.readline())
-        pybench_imports.prepare(greeting["search_path"], greeting["revision"])
+        pybench_imports.prepare(greeting["search_path"], greeting["working_tree"], greeting["revision"])
         server = Server(greeting["project"])
         for line in requests:
             reply = {"answer": server.answer(json.loads(line)), "cpu_seconds": sum(os.times()[:4])}

@@ -9,13 +9,12 @@ use pybench_core::model::{Fault, Filter, Problem};
 
 use crate::files;
 use crate::source::git::Repository;
-use crate::toolchain::{Toolchain, is_generated, toolchain_of};
+use crate::toolchain::{MANIFESTS, Toolchain, is_generated, toolchain_of};
 
 const INSTALLED_FOLDERS: [&str; 2] = ["site-packages", "pybench-sdk"];
 /// People keep sources under these names too, so the name alone decides nothing.
 const BUILD_FOLDERS: [&str; 3] = ["target", "build", "dist"];
 const BUILD_MARKERS: [&str; 2] = ["CMakeCache.txt", ".rustc_info.json"];
-const MANIFESTS: [&str; 5] = ["Cargo.toml", "package.json", "pyproject.toml", "setup.py", "CMakeLists.txt"];
 
 /// Something to build: a file, or a Cargo package's manifest.
 pub struct Source {

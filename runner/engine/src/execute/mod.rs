@@ -7,7 +7,7 @@ mod scored;
 pub mod slurm;
 #[cfg(test)]
 mod tests;
-mod timed;
+pub mod timed;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use toml::{Table, Value};
 
 use super::Checkout;
-use super::lending::{copy_with_time, is_source};
+use super::lending::copy_with_time;
 use crate::files;
 use crate::toolchain::{has_ending, is_generated};
 
@@ -64,7 +64,7 @@ impl Borrower<'_> {
     }
 
     fn take_missing(&mut self, folder: &Path) -> Result<()> {
-        let is_built = |file: &Path| is_source(file) && has_ending(file, &["wasm"]);
+        let is_built = |file: &Path| has_ending(file, &["wasm"]);
         let missing: Vec<PathBuf> = files_in(folder).filter(|file| !self.checkout.relocate(file).exists()).collect();
         missing.iter().filter(|file| !is_built(file)).try_for_each(|file| self.take(file))
     }

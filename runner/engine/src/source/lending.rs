@@ -7,17 +7,16 @@ use anyhow::{Context, Result};
 
 use super::Checkout;
 use crate::cache::LARGE_FILE_BYTES;
-use crate::toolchain::{has_ending, is_generated, toolchain_of};
+use crate::toolchain::{MANIFESTS, has_ending, is_generated, toolchain_of};
 use crate::{files, platform};
 
-const MANIFESTS: [&str; 5] = ["package.json", "pyproject.toml", "setup.py", "Cargo.toml", "CMakeLists.txt"];
 const OUTPUT_FOLDERS: [&str; 8] = ["dist", "build", "lib", "out", "esm", "cjs", "generated", "gen"];
 const EXTENSION_MODULES: [&str; 2] = ["so", "pyd"];
 const OTHER_BINARIES: [&str; 4] = ["wasm", "a", "o", "dylib"];
 const COMPILED_SOURCES: [&str; 12] = ["c", "cc", "cpp", "cxx", "h", "hpp", "pyx", "pxd", "rs", "f90", "cu", "go"];
 const SCHEMAS: [&str; 5] = ["proto", "fbs", "vue", "svelte", "in"];
 
-pub(super) fn is_source(file: &Path) -> bool {
+fn is_source(file: &Path) -> bool {
     toolchain_of(file).is_some() || has_ending(file, &COMPILED_SOURCES)
 }
 

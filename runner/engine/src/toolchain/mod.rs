@@ -35,6 +35,9 @@ use crate::{Observer, files};
 
 const SUITE_WIT: &str = include_str!("../../wit/suite.wit");
 
+/// The files that mark the folder of a package.
+pub const MANIFESTS: [&str; 5] = ["Cargo.toml", "package.json", "pyproject.toml", "setup.py", "CMakeLists.txt"];
+
 const TOOLCHAINS: [&dyn Toolchain; 5] =
     [&component::Components, &rust::Cargo, &python::Python, &javascript::JavaScript, &c::Clang];
 

@@ -14,13 +14,14 @@ pub struct Greeting {
     pub search_path: Vec<PathBuf>,
     /// In the checkout, if there is one.
     pub project: PathBuf,
+    /// On both sides of a comparison of revisions.
+    pub working_tree: Option<PathBuf>,
     pub revision: Option<Revision>,
 }
 
 /// A commit whose copy stands in for the working tree.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
-    pub working_tree: PathBuf,
     pub copy: PathBuf,
     /// The same copy holds other commits in turn, and a worker keeps what it has imported.
     pub commit: String,

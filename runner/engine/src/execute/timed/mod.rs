@@ -14,7 +14,7 @@ use super::{Executor, Runnable};
 use crate::backend::Counting;
 
 /// `None` on a backend that cannot count.
-fn count(runnable: &Runnable, settings: &TimedSettings, calls: Option<u32>) -> Result<Option<Counts>, Failure> {
+pub fn count(runnable: &Runnable, settings: &TimedSettings, calls: Option<u32>) -> Result<Option<Counts>, Failure> {
     let (backend, counting) = (&runnable.program.backend, Counting { warmup: settings.warmup, calls });
     let count = || backend.worker().count(runnable.call(settings.timeout), counting);
     backend.capabilities().counts.then(count).transpose()

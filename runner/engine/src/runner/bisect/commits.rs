@@ -8,8 +8,8 @@ use pybench_core::model::{Fault, Problem, Report, fingerprint};
 use pybench_core::policy::OldCode;
 use pybench_core::settings::Settings;
 
-use crate::backend::Counting;
 use crate::discover::Names;
+use crate::execute::timed::count;
 use crate::runner::pipeline::Depth;
 use crate::runner::revisions::Revisions;
 use crate::runner::side::Side;
@@ -33,10 +33,13 @@ pub struct Commits<'a> {
 fn count_ahead(side: &Side) {
     for (name, runnable) in side.runnables().into_iter().flatten() {
         if let Some(Settings::Timed(settings)) = side.inventory.benchmarks.get(name).map(|own| &own.settings) {
-            let counting = Counting { warmup: settings.warmup, calls: None };
-            _ = runnable.program.backend.worker().count(runnable.call(settings.timeout), counting);
+            _ = count(runnable, settings, None);
         }
     }
+}
+
+fn unbuilt(Problem { about, failure }: Problem, commit: &str) -> Report {
+    Report::of_problems([Problem { about: format!("{about} at {commit}"), failure }])
 }
 
 impl<'a> Commits<'a> {
@@ -117,12 +120,8 @@ impl<'a> Commits<'a> {
         let (old_name, new_name) = (name(old)?, name(new)?);
         let sides = match (self.build(old, Some(new))?, self.build(new, Some(old))?) {
             (Ok(old), Ok(new)) => (old, new),
-            (Err(Problem { about, failure }), _) => {
-                return Ok(Report::of_problems([Problem { about: format!("{about} at {old_name}"), failure }]));
-            }
-            (_, Err(Problem { about, failure })) => {
-                return Ok(Report::of_problems([Problem { about: format!("{about} at {new_name}"), failure }]));
-            }
+            (Err(problem), _) => return Ok(unbuilt(problem, &old_name)),
+            (_, Err(problem)) => return Ok(unbuilt(problem, &new_name)),
         };
         let (filter, old_code) = (self.revisions.filter, Some(OldCode::Revision(old_name)));
         let depth = if depth == Depth::Counts { self.least_depth() } else { depth };

@@ -27,8 +27,8 @@ pub fn script(builder: &Builder, file: &Path) -> Result<Script> {
             .context("native mode needs a Python: there is no `python3` on PATH, and no `.venv`")?,
         search_path: search.project_folders().filter(|folder| folder.is_dir()).map(Path::to_owned).collect(),
         project: builder.project_root.clone(),
+        working_tree: builder.working_files.as_ref().map(|working| working.root.clone()),
         revision: builder.checkout.as_ref().map(|checkout| Revision {
-            working_tree: checkout.working.root.clone(),
             copy: checkout.copy.clone(),
             commit: checkout.commit.clone(),
             lacking: builder.own_packages(files::folder_of(file)).lacking,
