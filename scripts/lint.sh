@@ -8,7 +8,7 @@ python=$tools/python/bin
 
 cargo fmt --all --check
 cargo clippy --release --locked --workspace --all-targets -- --deny warnings
-cargo clippy --release --locked --package pybench --target wasm32-wasip2 -- --deny warnings
+cargo clippy --release --locked --package pybench --package pybench-criterion --all-features --target wasm32-wasip2 -- --deny warnings
 
 "$python/ruff" format --check --quiet
 "$python/ruff" check --quiet

@@ -13,6 +13,9 @@
 #define SET_UP(name) __attribute__((export_name("pybench:suite/set-up@1.0.0#" name)))
 #define IMPORT(name) __attribute__((import_module("pybench:suite/region@1.0.0"), import_name(name)))
 
+#define SWEEP "pybench.sweep"
+#define SWEEP_VALUE "pybench.sweep-value"
+
 typedef struct { const char *bytes; size_t length; } string;
 typedef struct { void *items; size_t length; } list;
 typedef struct { string name, value; } setting;
@@ -34,7 +37,8 @@ static pybench_benchmark *benchmarks;
 static pybench_maker *makers;
 static const pybench_benchmark *selected;
 static list steps, loose_metrics;
-static char *point_text;
+/* The `setting`s of the swept parameters, whose texts end in a zero. */
+static list point_values;
 static uint32_t iterations;
 
 static void *checked(void *memory) {
@@ -79,23 +83,30 @@ static const pybench_maker *maker_of(const pybench_benchmark *benchmark) {
   return maker;
 }
 
+static void add_setting(list *settings, string name, string text) {
+  *(setting *)append(settings, sizeof(setting)) = (setting){name, text};
+}
+
+static bool is_text(string text, const char *other) {
+  return text.length == strlen(other) && !memcmp(text.bytes, other, text.length);
+}
+
 /* Reads `name = value, sweep(parameter, value, ...)`. The runner checks what it says. */
 static declaration describe(const pybench_benchmark *benchmark) {
   declaration result = {.name = whole(benchmark->name), .is_timed = benchmark->timed != NULL};
   for (const char *at = benchmark->settings; *at; at += *at != '\0') {
     string name = take(&at, "=(,");
-    if (*at == '(' && !result.sweep.is_some && name.length == 5 && !memcmp(name.bytes, "sweep", 5)) {
+    if (*at == '(' && is_text(name, "sweep")) {
       at++;
-      result.sweep.is_some = 1;
-      result.sweep.parameter = take(&at, ",)");
+      add_setting(&result.settings, whole(SWEEP), take(&at, ",)"));
       while (*at == ',') {
         at++;
-        *(string *)append(&result.sweep.values, sizeof(string)) = take(&at, ",)");
+        add_setting(&result.settings, whole(SWEEP_VALUE), take(&at, ",)"));
       }
       take(&at, ",");
     } else {
       at += *at == '=';
-      *(setting *)append(&result.settings, sizeof(setting)) = (setting){name, take(&at, ",")};
+      add_setting(&result.settings, name, take(&at, ","));
     }
   }
   if (maker_of(benchmark)) {
@@ -105,16 +116,27 @@ static declaration describe(const pybench_benchmark *benchmark) {
   return result;
 }
 
-/* Finds a benchmark, and readies its sweep's value. An instance only ever runs one. */
+/* The last parameter changes fastest. */
+static void select_point(list settings, uint32_t point) {
+  const setting *all = settings.items;
+  uint32_t count = 0;
+  for (size_t position = settings.length; position-- > 0;) {
+    count += is_text(all[position].name, SWEEP_VALUE);
+    if (!is_text(all[position].name, SWEEP) || !count) continue;
+    string text = all[position + 1 + point % count].value;
+    add_setting(&point_values, all[position].value, whole(checked(strndup(text.bytes, text.length))));
+    point /= count;
+    count = 0;
+  }
+}
+
+/* Finds a benchmark, and readies its sweep's values. An instance only ever runs one. */
 static const pybench_benchmark *select_benchmark(char *name, size_t length, uint32_t point) {
   for (const pybench_benchmark *each = benchmarks; each && !selected; each = each->next) {
     if (strlen(each->name) != length || memcmp(each->name, name, length) != 0) continue;
-    declaration declared = describe(each);
-    list values = declared.sweep.values;
-    string text = point < values.length ? ((string *)values.items)[point] : whole("");
-    point_text = checked(strndup(text.bytes, text.length));
-    free(values.items);
-    free(declared.settings.items);
+    list settings = describe(each).settings;
+    select_point(settings, point);
+    free(settings.items);
     selected = each;
     /* Output must not be lost in a buffer when the benchmark crashes or hangs. */
     setvbuf(stdout, NULL, _IONBF, 0);
@@ -162,17 +184,35 @@ void pybench_step(int64_t step) {
   add("step", (value){.tag = INTEGER, .integer = step});
 }
 
-const char *pybench_text(void) { return point_text; }
+const char *pybench_text_of(const char *parameter) {
+  const setting *values = point_values.items;
+  for (size_t position = 0; position < point_values.length; position++) {
+    if (is_text(values[position].name, parameter)) return values[position].value.bytes;
+  }
+  (void)fprintf(stderr, "pybench_text_of: there is no sweep over `%s`\n", parameter);
+  abort();
+}
 
-double pybench_number(void) {
+const char *pybench_text(void) {
+  if (point_values.length > 1) {
+    (void)fputs("with several parameters, use pybench_text_of or pybench_number_of\n", stderr);
+    abort();
+  }
+  return point_values.length ? ((setting *)point_values.items)->value.bytes : "";
+}
+
+static double plain_number(const char *text) {
   char *end;
-  double number = strtod(point_text, &end);
-  if (end == point_text || *end) {
-    (void)fprintf(stderr, "pybench_number: the sweep's value `%s` is not a plain number\n", point_text);
+  double number = strtod(text, &end);
+  if (end == text || *end) {
+    (void)fprintf(stderr, "pybench_number: the sweep's value `%s` is not a plain number\n", text);
     abort();
   }
   return number;
 }
+
+double pybench_number(void) { return plain_number(pybench_text()); }
+double pybench_number_of(const char *parameter) { return plain_number(pybench_text_of(parameter)); }
 
 uint32_t pybench_iterations(void) { return iterations; }
 

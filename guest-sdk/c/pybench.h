@@ -32,6 +32,10 @@ void *pybench_input(void);
 const char *pybench_text(void);
 double pybench_number(void);
 
+/* The same for one of several parameters. */
+const char *pybench_text_of(const char *parameter);
+double pybench_number_of(const char *parameter);
+
 /* In PYBENCH_TIMED, for inputs that each iteration uses up: make pybench_iterations() of them,
  * then call the code on each between pybench_start() and pybench_stop(). */
 uint32_t pybench_iterations(void);

@@ -34,11 +34,15 @@ function origin(name, benchmark) {
 function declaration(name, benchmark) {
   try {
     if (/^class\b/.test(String(benchmark))) throw new TypeError("it is a class, and pybench runs functions");
-    const [{ settings, swept, input }, kind] = [describe(benchmark), kindOf(benchmark)];
+    const [{ settings, sweeps, input }, kind] = [describe(benchmark), kindOf(benchmark)];
     const withDefaults = kind === "scored" ? settings : { ...TIMED_DEFAULTS, ...settings };
     const texts = Object.entries(withDefaults).map(([key, value]) => [key, String(value ?? "off")]);
     if (input && kind === "scored") texts.push(["pybench.input", ""]);
-    return { name, kind, settings: texts, hasOwnKeywords: false, sweep: swept ? { parameter: swept[0], values: pointNames(swept[1]) } : null };
+    for (const [parameter, values] of sweeps) {
+      texts.push(["pybench.sweep", parameter]);
+      for (const value of pointNames(values)) texts.push(["pybench.sweep-value", value]);
+    }
+    return { name, kind, settings: texts, hasOwnKeywords: false, sweep: null };
   } catch (error) {
     return refused(name, error instanceof Error ? error.message : String(error));
   }

@@ -38,3 +38,8 @@ declare module "wasi:filesystem/preopens@0.2.12" {
 
 declare function atob(text: string): string;
 declare const __cqjs: { runGc(): void };
+
+// The packages that polyfills.js is bundled with.
+declare module "@exodus/bytes/*";
+declare module "@ungap/structured-clone";
+declare module "core-js-pure/*";

@@ -5,6 +5,7 @@ import stderr from "wasi:cli/stderr@0.2.12";
 import preopens from "wasi:filesystem/preopens@0.2.12";
 import random from "wasi:random/random@0.2.12";
 import { scheduling } from "./jobs.js";
+import "./polyfills.js";
 import { Eventual } from "./promise.js";
 
 /** WASI takes at most this much in one blocking write. */
@@ -57,7 +58,7 @@ const toUtf8 = (text) => Uint8Array.from(unescape(encodeURIComponent(text.toWell
 const writer = (purpose) => (/** @type {string} */ path, /** @type {string | Uint8Array} */ data) =>
   withFile(path, purpose, (file) => void file.write(typeof data === "string" ? toUtf8(data) : data, file.stat().size));
 
-/** The engine has no TextDecoder. @param {string} bytes one character for each byte */
+/** Quicker than the polyfill of TextDecoder. @param {string} bytes one character for each byte */
 export const fromUtf8 = (bytes) => (/[\x80-\xff]/.test(bytes) ? decodeURIComponent(escape(bytes)) : bytes);
 
 /** @param {string} path @returns {string} */

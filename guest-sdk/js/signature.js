@@ -13,13 +13,20 @@ const LOOK_UP_ADVICE = 'sweep over names and look them up, as in sweep: { solver
 /** @param {Benchmark} benchmark */
 export function describe(benchmark) {
   const { kind, sweep = {}, input, fresh, ...settings } = benchmark.settings ?? {};
-  const [swept, another] = Object.entries(sweep);
-  if (another || (swept && !Array.isArray(swept[1]))) {
-    throw new TypeError("a sweep has one parameter, as in sweep: { n: [10, 100] }");
+  const sweeps = Object.entries(sweep);
+  if (!sweeps.every(([, values]) => Array.isArray(values))) {
+    throw new TypeError("a sweep has a list for each parameter, as in sweep: { n: [10, 100] }");
   }
-  /** The arguments that follow the seed or the input. @param {number} point */
-  const at = (point) => (swept ? [swept[1][point]] : []);
-  return { kind, settings, swept, input, fresh, at };
+  /** The arguments that follow the seed or the input. The last one changes fastest. @param {number} point */
+  const at = (point) => {
+    const found = [];
+    for (const [, values] of sweeps.toReversed()) {
+      found.unshift(values[point % values.length]);
+      point = Math.floor(point / values.length);
+    }
+    return found;
+  };
+  return { kind, settings, sweeps, input, fresh, at };
 }
 
 /** Each parameter's name, or its first sign if it is a pattern or takes the rest. @param {string} source */
@@ -44,7 +51,8 @@ const soundsLikeSeed = (name) => /seed(?!s)/i.test(name);
 
 /** @param {Benchmark} benchmark @returns {"scored" | "timed"} */
 export function kindOf(benchmark) {
-  const { kind, swept, input, fresh } = describe(benchmark);
+  const { kind, sweeps, input, fresh } = describe(benchmark);
+  const swept = sweeps.map(([name]) => name);
   if (kind !== undefined && kind !== "scored" && kind !== "timed") throw new TypeError('`kind` must be "scored" or "timed"');
   if (fresh) {
     if (kind === "scored") throw new TypeError("a scored benchmark has no `fresh`: make that in its body");
@@ -52,14 +60,14 @@ export function kindOf(benchmark) {
   }
   const source = String(benchmark);
   const [first = "", ...others] = parameterNames(source);
-  if (others.some((name) => name === "seed") && kind !== "timed" && !(input && swept?.[0] === "seed")) {
+  if (others.some((name) => name === "seed") && kind !== "timed" && !(input && swept.includes("seed"))) {
     throw new TypeError("the seed is passed first: move the parameter `seed` to the front");
   }
-  if (input) return kind ?? (soundsLikeSeed(first) && others.some((name) => name !== swept?.[0]) ? "scored" : "timed");
+  if (input) return kind ?? (soundsLikeSeed(first) && others.some((name) => !swept.includes(name)) ? "scored" : "timed");
   if (kind) return kind;
   if (first === "{" || first === "[") throw new TypeError(`its first parameter is a pattern, but a seed is a number: ${KIND_ADVICE}`);
-  // `length` leaves out a parameter with a default value, and the sweep's value comes last.
-  const takesSeed = benchmark.length > (swept ? 1 : 0) || (soundsLikeSeed(first) && first !== swept?.[0]);
+  // `length` leaves out a parameter with a default value, and the sweep's values come last.
+  const takesSeed = benchmark.length > swept.length || (soundsLikeSeed(first) && !swept.includes(first));
   if (takesSeed && COUNTS.includes(first)) {
     throw new TypeError(`its parameter \`${first}\` would get the seed, a number of up to 4 billion: give it a default, or ${KIND_ADVICE}`);
   }

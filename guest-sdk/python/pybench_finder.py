@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from pybench_signature import Benchmark, SignatureError, code_of
+from pybench_signature import Benchmark, SignatureError, code_of, point_names
 
 PREFIX = "bench_"
 METHOD_ADVICE = "pybench runs the functions of a module. Add one that calls it, or give it a name without `bench_`"
@@ -23,11 +23,10 @@ class Declared(NamedTuple):
     name: str
     is_scored: bool
     settings: list[tuple[str, str]]
-    sweep: tuple[str, list[str]] | None
 
 
 def refused(name: str, cause: str) -> Declared:
-    return Declared(name, True, [("pybench.error", cause)], None)
+    return Declared(name, True, [("pybench.error", cause)])
 
 
 def inner_code(code: CodeType) -> Iterator[CodeType]:
@@ -67,8 +66,10 @@ def declared(name: str, function: Any, origin: str | None) -> Declared:
         benchmark = Benchmark(function)
         benchmark.read_sweep_of_copies()
         benchmark.check()
-        sweep = (benchmark.swept, benchmark.point_names()) if benchmark.swept is not None else None
-        found = Declared(name, benchmark.seed is not None, benchmark.settings(), sweep)
+        found = Declared(name, benchmark.seed is not None, benchmark.settings())
+        for parameter, values in benchmark.swept.items():
+            found.settings.append(("pybench.sweep", str(parameter)))
+            found.settings.extend(("pybench.sweep-value", value) for value in point_names(values))
         found.settings.extend([("pybench.input", "")] if benchmark.seed and benchmark.input else [])
     except SignatureError as error:
         found = refused(name, str(error))

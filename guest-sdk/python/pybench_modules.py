@@ -44,7 +44,7 @@ NOT_FOUND = "pybench did not find it."
 NUMPY_ADVICE = "Add `import numpy` to the benchmark file: only a file that is seen to need NumPy gets it."
 
 library: dict[str, bytes] = {}
-open_searches = 0
+is_in_search = False
 
 
 class LibraryFinder:
@@ -73,18 +73,18 @@ class LibraryFinder:
         adapt(module)
 
 
-def as_search(search: Callable[..., Any]) -> Callable[..., Any]:
-    """A search for modules looks at much that the benchmark does not need."""
+def as_search(search: Callable[..., Any], is_searching: bool = True) -> Callable[..., Any]:
+    """A search for modules looks at much that the benchmark does not need. With False, this interrupts one."""
 
     def searching(*arguments: Any, **keywords: Any) -> Any:
-        global open_searches
-        open_searches += 1
-        modules.searching(True)
+        global is_in_search
+        was_in_search, is_in_search = is_in_search, is_searching
+        modules.searching(is_searching)
         try:
             return search(*arguments, **keywords)
         finally:
-            open_searches -= 1
-            modules.searching(open_searches > 0)
+            is_in_search = was_in_search
+            modules.searching(was_in_search)
 
     return searching
 

@@ -75,6 +75,13 @@ def point_name(value: Any) -> str:
     return name
 
 
+def point_names(values: list[object]) -> list[str]:
+    names = [point_name(value) for value in values]
+    if len(set(names)) < len(names) and names != [str(value) for value in values]:
+        raise SignatureError(f"two values of its sweep have one name: {LOOK_UP_ADVICE}")
+    return names
+
+
 def setting_text(value: object) -> str:
     return (str(value).lower() if value is None or isinstance(value, bool) else str(value))[:2000]
 
@@ -87,28 +94,27 @@ class Benchmark:
         self.parameters = inspect.signature(unwrapped(function)).parameters
         self.keywords = {name: p.default for name, p in self.parameters.items() if p.default is not p.empty}
         self.makers = [name for name in MAKERS if callable(self.keywords.get(name))]
-        self.swept: str | None = None
-        self.values: list[object] = []
+        self.swept: dict[str, list[object]] = {}
         sweep = self.keywords.get("sweep")
         if isinstance(sweep, Mapping) and (self.makers or any(name in self.parameters for name in sweep)):
             self.read_sweep()
-        others = [p for name, p in self.parameters.items() if name != self.swept and name not in self.makers]
+        others = [p for name, p in self.parameters.items() if name not in self.swept and name not in self.makers]
         self.seed = self.find_seed(others)
         self.input = self.find_input(others)
 
     def read_sweep(self) -> None:
-        if len(self.keywords["sweep"]) != 1:
-            raise SignatureError('a sweep has one parameter, as in sweep={"n": [10, 100]}')
-        [(self.swept, values)] = self.keywords.pop("sweep").items()
-        self.values = list(values)
+        if not self.keywords["sweep"]:
+            raise SignatureError('a sweep needs a parameter, as in sweep={"n": [10, 100]}')
+        self.swept = {name: list(values) for name, values in self.keywords.pop("sweep").items()}
 
     def read_sweep_of_copies(self) -> None:
         """One that nothing receives changes no call, so no seed has to pay for reading the body."""
         if isinstance(self.keywords.get("sweep"), Mapping) and "sweep" not in self.read():
             self.read_sweep()
-            for name in self.parameters:
-                if name.lower().rstrip("s") == str(self.swept).lower().rstrip("s"):
-                    raise SignatureError(f"its sweep is over `{self.swept}`, but its parameter is `{name}`")
+        for swept in self.swept if not self.makers else ():
+            for name in self.parameters if swept not in self.parameters else ():
+                if name.lower().rstrip("s") == str(swept).lower().rstrip("s") and name not in self.swept:
+                    raise SignatureError(f"its sweep is over `{swept}`, but its parameter is `{name}`")
 
     def find_seed(self, parameters: list[inspect.Parameter]) -> str | None:
         named = [p for p in parameters if not is_variadic(p)]
@@ -141,7 +147,7 @@ class Benchmark:
                 f"its parameter `{self.seed}` would get the seed, a number of up to 4 billion. "
                 "Give it a default, which makes the benchmark timed, or add a parameter `seed`"
             )
-        given = (self.seed, self.input, self.swept)
+        given = (self.seed, self.input, *self.swept)
         for name, parameter in self.parameters.items():
             if parameter.default is parameter.empty and name not in given and not is_variadic(parameter):
                 raise SignatureError(f"nothing gives its parameter `{name}` a value: it needs a default")
@@ -150,20 +156,22 @@ class Benchmark:
 
     def settings(self) -> list[tuple[str, str]]:
         """The keywords that are not plainly the function's own. The runner knows which of them are settings."""
-        keywords = {name for name in self.keywords if name not in (self.seed, self.input, self.swept, *self.makers)}
+        keywords = {name for name in self.keywords if name not in (self.seed, self.input, *self.swept, *self.makers)}
         if keywords - set(ALWAYS_SETTINGS):
             keywords -= self.read() - set(ALWAYS_SETTINGS)
         return [(name, setting_text(value)) for name, value in self.keywords.items() if name in keywords]
 
-    def point_names(self) -> list[str]:
-        names = [point_name(value) for value in self.values]
-        if len(set(names)) < len(names) and names != [str(value) for value in self.values]:
-            raise SignatureError(f"two values of its sweep have one name: {LOOK_UP_ADVICE}")
-        return names
+    def values_at(self, point: int) -> dict[str, object]:
+        """The last parameter changes fastest."""
+        found = []
+        for name, values in reversed(self.swept.items()):
+            point, position = divmod(point, len(values))
+            found.append((name, values[position]))
+        return dict(reversed(found))
 
     def at(self, point: int) -> Callable[..., object]:
         """The function at one point of its sweep, as a function of its seed and its input, where it has them."""
-        fixed = {self.swept: self.values[point]} if self.swept in self.parameters and self.swept else {}
+        fixed = {name: value for name, value in self.values_at(point).items() if name in self.parameters}
         if self.seed and self.input:
             return lambda seed, data: self.call_with({**fixed, str(self.seed): seed, str(self.input): data})
         taker = self.seed or self.input
@@ -185,4 +193,4 @@ class Benchmark:
         return self.function(*in_order, **arguments)
 
     def make(self, maker: str, point: int) -> object:
-        return self.keywords[maker](self.values[point]) if self.swept else self.keywords[maker]()
+        return self.keywords[maker](*self.values_at(point).values())

@@ -4,11 +4,12 @@ This runs inside the sandbox. It is imported once, while the interpreter is buil
 instance starts from a snapshot taken after that.
 """
 
+import importlib
 import os
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pybench_calls
 import pybench_compiler
@@ -51,22 +52,41 @@ def scored_input(name: str, point: int) -> object:
     return benchmark(name).make("input", point)
 
 
+def is_for_pytest() -> bool:
+    return "is_for_pytest" in pybench_modules.read_main()[0]
+
+
+@cache
+def pytest_suite() -> Any:
+    pybench_modules.open_project()
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    module: Any = importlib.import_module("pybench_pytest")
+    # Its search for tests and for its configuration is like one for modules. A test file's own reads are not.
+    module.Suite.__init__ = pybench_modules.as_search(module.Suite.__init__)
+    module.pytest.Module._getobj = pybench_modules.as_search(module.pytest.Module._getobj, is_searching=False)
+    return module.Suite(pybench_modules.read_main()[0]["file"], ["--basetemp=/tmp/pytest", "--log-file=/dev/null"])
+
+
 @cache
 def timed_loop(name: str, point: int) -> Callable[[int], None]:
     pybench_entropy.follow(0)
+    if is_for_pytest():
+        loop: Callable[[int], None] = pytest_suite().timed_loop(name, pybench_heap.settle)
+        return loop
     return pybench_calls.timed_loop(benchmark(name), point, pybench_heap.settle)
 
 
 class Benchmarks(exports.Benchmarks):
     def declare(self) -> list[wit.Declaration]:
         def work() -> list[wit.Declaration]:
-            module = pybench_modules.load_main()
-            found = pybench_finder.find(module, pybench_modules.main_code(), pybench_modules.users_path)
+            if is_for_pytest():
+                found = pytest_suite().declare()
+            else:
+                module = pybench_modules.load_main()
+                found = pybench_finder.find(module, pybench_modules.main_code(), pybench_modules.users_path)
             return [
-                wit.Declaration(
-                    name, wit.Kind.SCORED if is_scored else wit.Kind.TIMED, settings, True, sweep and wit.Sweep(*sweep)
-                )
-                for name, is_scored, settings, sweep in found
+                wit.Declaration(name, wit.Kind.SCORED if is_scored else wit.Kind.TIMED, settings, True, None)
+                for name, is_scored, settings in found
             ]
 
         return guarded(work)
@@ -92,7 +112,7 @@ def shared(step: Callable[[], object]) -> str | None:
 
 class SetUp(exports.SetUp):
     def load(self) -> str | None:
-        return shared(pybench_modules.load_main)
+        return shared(lambda: pytest_suite() if is_for_pytest() else pybench_modules.load_main())
 
     def make_input(self, name: str, point: int) -> str | None:
         return shared(lambda: scored_input(name, point))

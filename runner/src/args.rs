@@ -7,7 +7,9 @@ use pybench_core::plan::Partition;
 use pybench_engine::SLURM_TASK_COMMAND;
 use pybench_engine::config::{Flags, Slurm};
 
-use crate::flags::{JudgeArgs, OutputArgs, SandboxArgs, SelectionArgs, StarterChoice, StoreArgs, add_setting, count};
+use crate::flags::{
+    CargoArgs, JudgeArgs, OutputArgs, SandboxArgs, SelectionArgs, StarterChoice, StoreArgs, add_setting, count,
+};
 
 /// The largest job array that Slurm can be set up for.
 const MOST_SLURM_TASKS: usize = 4_000_000;
@@ -255,6 +257,8 @@ pub struct BuildArgs {
     /// Also pack files that git ignores, and the targets of links that leave the project
     #[arg(long)]
     pub include_private: bool,
+    #[command(flatten)]
+    pub cargo: CargoArgs,
 }
 
 #[derive(Args)]
@@ -315,9 +319,17 @@ impl ShowArgs {
     }
 }
 
+impl BuildArgs {
+    pub fn flags(&self) -> Flags {
+        let mut flags = Flags { inputs: self.paths.clone(), ..Flags::default() };
+        self.cargo.add_to(&mut flags);
+        flags
+    }
+}
+
 impl ListArgs {
     pub fn flags(&self) -> Flags {
-        let mut flags = Flags::default();
+        let mut flags = Flags { inputs: self.selection.paths.clone(), ..Flags::default() };
         self.judge.add_to(&mut flags);
         self.sandbox.add_to(&mut flags);
         flags

@@ -62,7 +62,8 @@ pub fn add_setting(flags: &mut Flags, name: &str, value: Option<impl ToString>) 
 
 #[derive(Args)]
 pub struct SelectionArgs {
-    /// Components, sources, folders or score files [default: `paths` in pybench.toml, or benchmarks]
+    /// Components, sources, folders or score files [default: `paths` in pybench.toml, or benchmarks, or the
+    /// criterion and pytest-benchmark suites]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Only the benchmarks with this name or glob; repeatable
@@ -160,6 +161,30 @@ pub struct SandboxArgs {
     /// Run Python files in your own interpreter, outside the sandbox
     #[arg(long)]
     native: bool,
+    #[command(flatten)]
+    cargo: CargoArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cargo")]
+pub struct CargoArgs {
+    /// Features to turn on, separated by commas or spaces; repeatable
+    #[arg(short = 'F', long)]
+    features: Vec<String>,
+    /// Leave the default features off
+    #[arg(long)]
+    no_default_features: bool,
+    /// Turn all features on
+    #[arg(long)]
+    all_features: bool,
+}
+
+impl CargoArgs {
+    pub fn add_to(&self, flags: &mut Flags) {
+        self.features.iter().for_each(|text| flags.features.add_named(text));
+        flags.features.leaves_out_default = self.no_default_features;
+        flags.features.has_all = self.all_features;
+    }
 }
 
 impl SandboxArgs {
@@ -171,6 +196,7 @@ impl SandboxArgs {
         flags.variables = self.variables.clone();
         flags.no_cache = self.no_cache;
         flags.native = self.native;
+        self.cargo.add_to(flags);
     }
 }
 

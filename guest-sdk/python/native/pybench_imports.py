@@ -143,7 +143,8 @@ def prepare(search_path: list[str], working_tree: str | None, revision: dict[str
     if working_tree and revision:
         IMPORTER.checkout = (working_tree, revision["copy"])
         IMPORTER.lacking = revision["lacking"]
-    sys.path[:1] = search_path
+    # Our own folder goes last.
+    sys.path[:] = [*search_path, *sys.path[1:], sys.path[0]]
     sys.meta_path.insert(0, IMPORTER)
 
 

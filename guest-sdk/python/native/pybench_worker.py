@@ -8,6 +8,7 @@ if sys.version_info < (3, 10):  # noqa: UP036
 import atexit
 import faulthandler
 import gc
+import importlib
 import json
 import math
 import os
@@ -37,6 +38,12 @@ SAMPLING_SECONDS = 0.001
 load = cache(pybench_imports.load)
 
 
+@cache
+def pytest_suite(file: str) -> Any:
+    pybench_imports.IMPORTER.reseed(0)
+    return importlib.import_module("pybench_pytest").Suite(file, [])
+
+
 class Stopwatch:
     """Takes wall time, since the work may be on other threads or on a device."""
 
@@ -63,8 +70,8 @@ def wait_for_device() -> None:
 class Server:
     """A method for each request."""
 
-    def __init__(self, project: str) -> None:
-        self.project = project
+    def __init__(self, project: str, is_for_pytest: bool) -> None:
+        self.project, self.is_for_pytest = project, is_for_pytest
         self.stopwatch = pybench_calls.region = Stopwatch()
         # The last one that a scored benchmark asked for.
         self.input: object = None
@@ -72,6 +79,8 @@ class Server:
         self.loops: dict[int, Callable[[int], None]] = {}
 
     def declare(self, module: list[str]) -> object:
+        if self.is_for_pytest:
+            return pytest_suite(module[1]).declare()
         return pybench_finder.find(*load(*module), lambda file: os.path.relpath(os.path.realpath(file), self.project))
 
     def score(self, module: list[str], function: str, point: int, seed: int) -> object:
@@ -85,7 +94,10 @@ class Server:
     def time(
         self, module: list[str], function: str, point: int, instance: int, is_fresh: bool, calls: list[int]
     ) -> float:
-        if is_fresh:
+        if is_fresh and self.is_for_pytest:
+            self.loops[instance] = pytest_suite(module[1]).timed_loop(function, gc.freeze)
+            pybench_imports.IMPORTER.reseed(0)
+        elif is_fresh:
             benchmark = Benchmark(getattr(load(*module)[0], function))
             pybench_imports.IMPORTER.reseed(0)
             # Frozen, a large library's objects are spared the collection before each call.
@@ -150,8 +162,9 @@ def main() -> None:
     process = os.getpid()
     with open(channel, "rb") as requests, open(channel, "wb", closefd=False) as replies:
         greeting = json.loads(requests.readline())
+        sys.path += greeting["last_path"]
         pybench_imports.prepare(greeting["search_path"], greeting["working_tree"], greeting["revision"])
-        server = Server(greeting["project"])
+        server = Server(greeting["project"], greeting["is_for_pytest"])
         for line in requests:
             reply = {"answer": server.answer(json.loads(line)), "cpu_seconds": sum(os.times()[:4])}
             if os.getpid() != process:

@@ -23,7 +23,8 @@
 //! assert_eq!(bench_pick(1, &[0.5, 0.25]), 0.25);
 //! ```
 //!
-//! Any other function is timed. Its argument is made once by `input`, or for each call by `fresh`.
+//! Any other function is timed. Its argument is made once by `input`, and may be a buffer that it takes by `&mut`.
+//! Or it is made for each call by `fresh`.
 //!
 //! ```
 //! #[pybench::bench(sweep(n = [100, 1000]), fresh = (0..n).rev().collect())]
@@ -34,22 +35,19 @@
 //! assert_eq!(bench_sort(vec![2, 1]), [1, 2]);
 //! ```
 
+#[cfg(target_family = "wasm")]
+mod abi;
+#[cfg(any(target_family = "wasm", feature = "rand"))]
+mod random;
 mod scores;
 #[cfg(target_family = "wasm")]
 mod suite;
 mod timing;
 
 pub use pybench_macros::bench;
-pub use rand;
 pub use scores::{IntoScores, Number};
-
-/// The generator of [`rng`]. Its stream is the same on every platform, and it is quick in WebAssembly.
-pub type Rng = rand::rngs::Xoshiro256PlusPlus;
-
-/// A random number generator that follows from `seed`.
-pub fn rng(seed: u32) -> Rng {
-    rand::SeedableRng::seed_from_u64(seed.into())
-}
+#[cfg(any(target_family = "wasm", feature = "rand"))]
+pub use {rand, random::*};
 
 /// What generated code uses. Not for people.
 #[doc(hidden)]
@@ -60,14 +58,14 @@ pub mod __private {
     pub struct Benchmark {
         pub name: &'static str,
         pub settings: fn() -> Vec<(&'static str, String)>,
-        pub sweep: fn() -> Option<(&'static str, Vec<String>)>,
+        pub sweeps: fn() -> Vec<(&'static str, Vec<String>)>,
         pub body: Body,
     }
 
     /// Scores a seed on the input that it holds.
     pub type Scorer = Box<dyn Fn(u32) -> Result<Scores, String>>;
 
-    /// Each takes the position of a sweep's value first.
+    /// Each takes the position of a sweep's point first.
     pub enum Body {
         Scored(fn(usize, u32) -> Result<Scores, String>),
         ScoredOnInput(fn(usize) -> Scorer),

@@ -14,9 +14,12 @@ pub enum Scores {
 
 /// A number (the metric `score`); a collection of `(name, number)` metrics; a collection of
 /// `(step, metrics)`; or a `Result` of one of these.
-#[diagnostic::on_unimplemented(
-    message = "a scored benchmark cannot return `{Self}`",
-    note = "return a number, metrics such as `[(\"accuracy\", 0.9)]`, steps such as `vec![(10, [(\"min:loss\", 0.4)])]`, or a `Result` of these"
+#[cfg_attr(
+    target_family = "wasm",
+    diagnostic::on_unimplemented(
+        message = "a scored benchmark cannot return `{Self}`",
+        note = "return a number, metrics such as `[(\"accuracy\", 0.9)]`, steps such as `vec![(10, [(\"min:loss\", 0.4)])]`, or a `Result` of these"
+    )
 )]
 pub trait IntoScores {
     #[doc(hidden)]
@@ -93,7 +96,7 @@ steps!(i32 i64 u32 u64 usize);
 
 macro_rules! collections {
     ($([$($generics:tt)*] $collection:ty => $entry:ty;)*) => {$(
-        #[diagnostic::do_not_recommend]
+        #[cfg_attr(target_family = "wasm", diagnostic::do_not_recommend)]
         impl<$($generics)*> IntoScores for $collection where $entry: Entry {
             fn into_scores(self) -> Result<Scores, String> {
                 Ok(Entry::collect(self.into_iter()))

@@ -16,7 +16,7 @@ pub fn measure<I, O>(
     let mut inputs: Vec<I> = (0..iterations).map(|_| make()).collect();
     let mut outputs = Vec::with_capacity(if needs_drop::<O>() { inputs.len() } else { 0 });
     #[cfg(target_family = "wasm")]
-    crate::suite::region::start();
+    crate::abi::start_region();
     for input in &mut inputs {
         let output = black_box(call(black_box(input))?);
         if needs_drop::<O>() {
@@ -24,7 +24,7 @@ pub fn measure<I, O>(
         }
     }
     #[cfg(target_family = "wasm")]
-    crate::suite::region::stop();
+    crate::abi::stop_region();
     Ok(())
 }
 

@@ -28,7 +28,7 @@ impl Shell {
     }
 
     pub(super) fn build(&self, args: &BuildArgs) -> Result<Exit> {
-        match self.runner(&Flags::default())?.build(
+        match self.runner(&args.flags())?.build(
             &args.paths,
             args.output.as_deref().unwrap_or(Path::new("")),
             args.include_private,

@@ -1,7 +1,7 @@
 //! What stands between the attribute's parentheses. The runner checks the settings.
 
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Expr, Ident, Result, Token, parenthesized};
+use syn::{parenthesized, Error, Expr, Ident, Result, Token};
 
 pub enum Input {
     /// Made once, and lent to every call.
@@ -13,7 +13,7 @@ pub enum Input {
 #[derive(Default)]
 pub struct Arguments {
     pub settings: Vec<(Ident, Expr)>,
-    pub sweep: Option<(Ident, Expr)>,
+    pub sweeps: Vec<(Ident, Expr)>,
     pub input: Option<Input>,
 }
 
@@ -36,11 +36,12 @@ impl Parse for Arguments {
                 }
                 let inner;
                 parenthesized!(inner in stream);
-                let sweep = assignment(&inner, inner.parse()?, SWEEP)?;
-                (
-                    arguments.sweep.replace(sweep).is_some() || !inner.is_empty(),
-                    "a benchmark sweeps one parameter: remove the other",
-                )
+                let sweeps = inner.parse_terminated(|own| assignment(own, own.parse()?, SWEEP), Token![,])?;
+                if sweeps.is_empty() {
+                    return Err(Error::new(place, format!("write a sweep as `{SWEEP}`")));
+                }
+                arguments.sweeps.extend(sweeps);
+                (false, "")
             } else if name == "input" || name == "fresh" {
                 let kind = if name == "input" { Input::Shared } else { Input::Fresh };
                 let (_, make) = assignment(stream, name, "input = make_data()")?;

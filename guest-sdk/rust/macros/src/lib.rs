@@ -3,9 +3,9 @@
 mod arguments;
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned, ToTokens};
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, ItemFn, Pat, PatType, Result, ReturnType, Type};
+use syn::{Error, Expr, FnArg, Ident, ItemFn, Pat, PatType, Result, ReturnType, Type};
 
 use crate::arguments::{Arguments, Input};
 
@@ -49,85 +49,139 @@ fn is_u32(ty: &Type) -> bool {
     matches!(ty, Type::Path(path) if path.path.is_ident("u32"))
 }
 
-fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
-    check_signature(function)?;
-    let parameters =
-        function.sig.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None });
-    let swept = arguments.sweep.as_ref().map(|(name, _)| name);
-    let is_swept =
-        |parameter: &PatType| matches!(&*parameter.pat, Pat::Ident(pattern) if Some(&pattern.ident) == swept);
-    let own: Vec<&PatType> = parameters.clone().filter(|parameter| !is_swept(parameter)).collect();
-    let name = &function.sig.ident;
-    // The seed of a benchmark that has an input too.
-    let seed = own.iter().find(|parameter| is_u32(&parameter.ty)).filter(|_| own.len() == 2);
-    let call = |argument: TokenStream| {
-        let values = parameters.clone().map(|parameter| match is_swept(parameter) {
-            true => quote!(::std::hint::black_box(::std::clone::Clone::clone(&#swept))),
-            false if seed.is_some_and(|seed| std::ptr::eq(*seed, parameter)) => quote!(__seed),
-            false => argument.clone(),
-        });
-        quote!(#name(#(#values),*))
-    };
-    let declared_type =
-        parameters.clone().find(|parameter| is_swept(parameter)).map(|parameter| &parameter.ty).into_iter();
-    let bind_point = arguments.sweep.as_ref().map(|(name, values)| quote! {
-        #[allow(unused_variables)]
-        let #name #(: #declared_type)* = ::std::iter::IntoIterator::into_iter(#values).nth(__point).expect("the sweep has this point");
-    });
+fn is_named(parameter: &PatType, name: &Ident) -> bool {
+    matches!(&*parameter.pat, Pat::Ident(pattern) if pattern.ident == *name)
+}
 
-    let place = if let ReturnType::Type(_, returned) = &function.sig.output { returned.span() } else { name.span() };
-    let scores = |call: TokenStream| quote_spanned!(place=> ::pybench::IntoScores::into_scores(#call));
-    let body = match (&own[..], &arguments.input) {
-        ([seed], None) => {
-            if !is_u32(&seed.ty) {
-                let advice = "a scored benchmark takes `seed: u32`; a timed one gets its argument from `input = ...` or `fresh = ...`";
-                return Err(Error::new_spanned(&seed.ty, advice));
-            }
-            let scores = scores(call(quote!(__seed)));
-            quote!(Scored(|__point, __seed| { #bind_point #scores }))
-        }
-        ([_, _], Some(Input::Shared(make))) if seed.is_some() => {
-            let scores = scores(call(quote!(&__input)));
-            quote!(ScoredOnInput(|__point| { #bind_point let __input = #make; ::std::boxed::Box::new(move |__seed| #scores) }))
-        }
-        ([], None) => timed(quote!(#bind_point), quote!(()), call(quote!())),
-        ([_], Some(Input::Shared(make))) => {
-            timed(quote!(#bind_point let __input = #make;), quote!(()), call(quote!(::std::hint::black_box(&__input))))
-        }
-        ([parameter], Some(Input::Fresh(make))) => match &*parameter.ty {
-            Type::Reference(_) => timed(quote!(#bind_point), quote!(#make), call(quote!(__fresh))),
-            owned => timed(
-                quote!(#bind_point),
-                quote!(Some::<#owned>(#make)),
-                call(quote!(__fresh.take().expect("each input is used once"))),
-            ),
-        },
-        ([], Some(Input::Shared(make) | Input::Fresh(make))) => {
-            return Err(Error::new_spanned(make, "this input goes unused: give the function a parameter for it"));
-        }
-        ([_, extra, ..], _) => {
-            return Err(Error::new_spanned(
-                extra,
-                "a benchmark takes `seed: u32`, one input, and its sweep's parameter: use a tuple for more",
-            ));
-        }
-    };
-    if let Some(Input::Shared(_)) = &arguments.input
-        && let Some(parameter) = own.iter().find(|parameter| seed.is_none_or(|seed| !std::ptr::eq(*seed, **parameter)))
-        && !matches!(&*parameter.ty, Type::Reference(reference) if reference.mutability.is_none())
-    {
-        return Err(Error::new_spanned(
-            &parameter.ty,
-            "`input` is shared by all calls, so take it by `&`; or use `fresh = ...` to own or change it",
-        ));
+/// What each of a function's parameters gets.
+struct Signature<'a> {
+    function: &'a ItemFn,
+    sweeps: &'a [(Ident, Expr)],
+    parameters: Vec<&'a PatType>,
+}
+
+impl<'a> Signature<'a> {
+    fn new(function: &'a ItemFn, sweeps: &'a [(Ident, Expr)]) -> Self {
+        let typed = |input: &'a FnArg| if let FnArg::Typed(typed) = input { Some(typed) } else { None };
+        Self { function, sweeps, parameters: function.sig.inputs.iter().filter_map(typed).collect() }
     }
 
+    fn swept(&self, parameter: &PatType) -> Option<&Ident> {
+        self.sweeps.iter().map(|(name, _)| name).find(|name| is_named(parameter, name))
+    }
+
+    fn unswept(&self) -> Vec<&'a PatType> {
+        self.parameters.iter().copied().filter(|parameter| self.swept(parameter).is_none()).collect()
+    }
+
+    /// `arguments` are for the parameters that are not swept.
+    fn call(&self, arguments: &[TokenStream]) -> TokenStream {
+        let (name, mut arguments) = (&self.function.sig.ident, arguments.iter());
+        let values = self.parameters.iter().map(|parameter| match self.swept(parameter) {
+            Some(swept) => quote!(::std::hint::black_box(::std::clone::Clone::clone(&#swept))),
+            None => arguments.next().to_token_stream(),
+        });
+        quote!(#name(#(#values),*))
+    }
+
+    fn scoring_call(&self, arguments: &[TokenStream]) -> TokenStream {
+        let (signature, call) = (&self.function.sig, self.call(arguments));
+        let place = if let ReturnType::Type(_, returned) = &signature.output {
+            returned.span()
+        } else {
+            signature.ident.span()
+        };
+        quote_spanned!(place=> ::pybench::IntoScores::into_scores(#call))
+    }
+
+    /// Gives each swept name its value at `__point`. The last one changes fastest.
+    fn bind_point(&self) -> TokenStream {
+        let bind = |(name, values): &(Ident, Expr)| {
+            let declared_type = self.parameters.iter().filter(|own| is_named(own, name)).map(|own| &own.ty);
+            quote! {
+                let __count = ::std::iter::IntoIterator::into_iter(#values).count();
+                #[allow(unused_variables)]
+                let #name #(: #declared_type)* =
+                    ::std::iter::IntoIterator::into_iter(#values).nth(__point % __count).expect("the sweep has this point");
+                let __point = __point / __count;
+            }
+        };
+        self.sweeps.iter().rev().map(bind).collect()
+    }
+}
+
+/// `Some` for a reference, and then whether it is `&mut`.
+fn is_mutable(parameter: &PatType) -> Option<bool> {
+    if let Type::Reference(reference) = &*parameter.ty {
+        Some(reference.mutability.is_some())
+    } else {
+        None
+    }
+}
+
+fn body(signature: &Signature, input: Option<&Input>) -> Result<TokenStream> {
+    let refuse = |place: &dyn ToTokens, advice: &str| Err(Error::new_spanned(place, advice));
+    let (bind_point, own) = (signature.bind_point(), signature.unswept());
+    Ok(match (&own[..], input) {
+        ([seed], None) if !is_u32(&seed.ty) => {
+            let advice = "a scored benchmark takes `seed: u32`; a timed one gets its argument from `input = ...` or `fresh = ...`";
+            return refuse(&seed.ty, advice);
+        }
+        ([_], None) => {
+            let scores = signature.scoring_call(&[quote!(__seed)]);
+            quote!(Scored(|__point, __seed| { #bind_point #scores }))
+        }
+        ([first, second], Some(Input::Shared(make))) if is_u32(&first.ty) || is_u32(&second.ty) => {
+            let (taker, arguments) = match is_u32(&first.ty) {
+                true => (second, [quote!(__seed), quote!(&__input)]),
+                false => (first, [quote!(&__input), quote!(__seed)]),
+            };
+            if is_mutable(taker) != Some(false) {
+                return refuse(&taker.ty, "`input` is shared by all seeds, so take it by `&`");
+            }
+            let scores = signature.scoring_call(&arguments);
+            quote!(ScoredOnInput(|__point| { #bind_point let __input = #make; ::std::boxed::Box::new(move |__seed| #scores) }))
+        }
+        ([], None) => timed(bind_point, quote!(()), signature.call(&[])),
+        ([taker], Some(Input::Shared(make))) => {
+            let Some(is_mutable) = is_mutable(taker) else {
+                let advice =
+                    "`input` is shared by all calls, so take it by `&` or `&mut`; or use `fresh = ...` to own it";
+                return refuse(&taker.ty, advice);
+            };
+            let mutability = is_mutable.then(|| quote!(mut));
+            let call = signature.call(&[quote!(::std::hint::black_box(&#mutability __input))]);
+            timed(quote!(#bind_point let #mutability __input = #make;), quote!(()), call)
+        }
+        ([taker], Some(Input::Fresh(make))) => match &*taker.ty {
+            Type::Reference(_) => timed(bind_point, quote!(#make), signature.call(&[quote!(__fresh)])),
+            owned => {
+                let call = signature.call(&[quote!(__fresh.take().expect("each input is used once"))]);
+                timed(bind_point, quote!(Some::<#owned>(#make)), call)
+            }
+        },
+        ([], Some(Input::Shared(make) | Input::Fresh(make))) => {
+            return refuse(make, "this input goes unused: give the function a parameter for it");
+        }
+        ([_, extra, ..], _) => {
+            return refuse(
+                extra,
+                "a benchmark takes `seed: u32`, one input, and its sweep's parameters: use a tuple for more",
+            );
+        }
+    })
+}
+
+fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
+    check_signature(function)?;
+    let (name, body) =
+        (&function.sig.ident, body(&Signature::new(function, &arguments.sweeps), arguments.input.as_ref())?);
     let settings = arguments
         .settings
         .iter()
         .map(|(name, value)| quote!((stringify!(#name), ::std::string::ToString::to_string(&(#value)))));
-    let sweep = arguments.sweep.as_ref().map_or(quote!(None), |(name, values)| {
-        quote!(Some((stringify!(#name), ::std::iter::IntoIterator::into_iter(#values).map(|value| value.to_string()).collect())))
+    let sweeps = arguments.sweeps.iter().map(|(name, values)| {
+        quote!((stringify!(#name), ::std::iter::IntoIterator::into_iter(#values).map(|value| value.to_string()).collect()))
     });
     Ok(quote! {
         const _: () = {
@@ -135,7 +189,7 @@ fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
                 ::pybench::__private::Benchmark {
                     name: stringify!(#name),
                     settings: || ::std::vec![#(#settings),*],
-                    sweep: || #sweep,
+                    sweeps: || ::std::vec![#(#sweeps),*],
                     body: ::pybench::__private::Body::#body,
                 }
             }

@@ -91,7 +91,9 @@ fn timed(trial: &TimedTrial, old: Evidence, new: Evidence, mode: Mode) -> Result
         }
     };
     let TimedVerdict { status, checks, warnings, unjudged } = verdict;
-    let detail = Detail::Timed(Box::new(Timed { current, golden, checks, ratio, attribution: None }));
+    let (group, work) =
+        (settings.group.clone(), settings.throughput.as_ref().and_then(|own| own.at(id.point.as_ref()).ok()));
+    let detail = Detail::Timed(Box::new(Timed { current, golden, checks, ratio, attribution: None, group, work }));
     let mut outcome = Outcome { detail, warnings, ..Outcome::new(id, Kind::Timed, status) };
     match unjudged {
         Some(failure) if status == Status::Fail => outcome.warnings.push(Warning::PartlyJudged(failure)),

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Label, limits};
-use crate::settings::{Declared, Layers, Origins, Settings};
+use crate::settings::{Assignment, Declared, Layers, Origins, Settings};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Scored,
@@ -53,10 +53,13 @@ pub struct Declaration {
     pub kind: Result<Kind, String>,
     pub bare_export: Option<String>,
     pub settings: Declared,
-    pub sweep: Option<Sweep>,
+    /// Each combination of their values is a point, and the last one's value changes fastest.
+    pub sweeps: Vec<Sweep>,
     /// The file that it was imported from under this same name, as the guest knows that file.
     pub imported_from: Option<String>,
     pub has_input: bool,
+    /// For one that was written for another harness, and has a name of its own: the point that it is run at.
+    pub adopted: Option<u32>,
 }
 
 /// One value of a sweep.
@@ -64,6 +67,7 @@ pub struct Declaration {
 pub struct Point {
     pub function: String,
     pub parameter: String,
+    /// Further parameters follow the first one's value, as in `10,depth=2`.
     pub value: String,
     pub position: usize,
 }
@@ -80,6 +84,14 @@ impl Point {
             value: value.to_owned(),
             position: 0,
         })
+    }
+
+    pub fn value_of(&self, parameter: &str) -> Option<&str> {
+        let mut parts = self.value.split(',');
+        if parameter == self.parameter {
+            return parts.next();
+        }
+        parts.find_map(|part| part.strip_prefix(parameter)?.strip_prefix('='))
     }
 
     fn benchmark_name(&self) -> String {
@@ -128,7 +140,8 @@ pub struct Identity {
 
 impl Identity {
     pub fn stored(name: &str, label: Label) -> Self {
-        Self { name: name.to_owned(), point: Point::from_name(name, label.sweep.as_deref()), home: None, label }
+        let point = Point::from_name(name, label.sweep.as_deref()).filter(|_| label.may_be_of_sweep());
+        Self { name: name.to_owned(), point, home: None, label }
     }
 
     /// With no label.
@@ -142,7 +155,7 @@ impl Identity {
             Some(own) => own == function || unqualified(own) == function,
             None => {
                 let parameter = self.name.split_once('=').and_then(|(head, _)| head.strip_prefix(function));
-                parameter.is_some_and(|parameter| parameter.starts_with('_'))
+                self.label.may_be_of_sweep() && parameter.is_some_and(|parameter| parameter.starts_with('_'))
             }
         }
     }
@@ -185,23 +198,50 @@ pub struct Benchmark {
 impl Declaration {
     /// As the suite interface gives it, with remarks among the settings.
     pub fn of_suite(name: String, kind: Kind, mut settings: Declared, sweep: Option<Sweep>) -> Self {
-        let mut remark =
-            |key: &str| settings.assignments.extract_if(.., |own| own.name == key).last().map(|own| own.text);
-        let (error, imported_from) = (remark("pybench.error"), remark("pybench.imported-from"));
-        let has_input = remark("pybench.input").is_some();
-        Self { name, kind: error.map_or(Ok(kind), Err), bare_export: None, settings, sweep, imported_from, has_input }
+        let mut declaration =
+            Self { kind: Ok(kind), sweeps: Vec::from_iter(sweep), ..Self::refused(&name, String::new()) };
+        settings.assignments.retain(|remark| !declaration.take_remark(remark));
+        Self { settings, ..declaration }
+    }
+
+    /// False for a setting.
+    fn take_remark(&mut self, Assignment { name, text }: &Assignment) -> bool {
+        match (name.as_str(), self.sweeps.last_mut()) {
+            ("pybench.error", _) => self.kind = Err(text.clone()),
+            ("pybench.imported-from", _) => self.imported_from = Some(text.clone()),
+            ("pybench.input", _) => self.has_input = true,
+            ("pybench.adopted", _) => self.adopted = text.parse().ok(),
+            ("pybench.sweep", _) => self.sweeps.push(Sweep { parameter: text.clone(), values: Vec::new() }),
+            ("pybench.sweep-value", Some(sweep)) => sweep.values.push(text.clone()),
+            _ => return false,
+        }
+        true
     }
 
     /// A function that cannot be run, and why.
     pub fn refused(name: &str, cause: String) -> Self {
-        let (bare_export, settings, sweep, imported_from, has_input) = Default::default();
-        Self { name: name.to_owned(), kind: Err(cause), bare_export, settings, sweep, imported_from, has_input }
+        let (bare_export, settings, sweeps, imported_from, has_input, adopted) = Default::default();
+        Self {
+            name: name.to_owned(),
+            kind: Err(cause),
+            bare_export,
+            settings,
+            sweeps,
+            imported_from,
+            has_input,
+            adopted,
+        }
+    }
+
+    pub fn point_count(&self) -> usize {
+        self.sweeps.iter().fold(1, |count, sweep| count.saturating_mul(sweep.values.len()))
     }
 
     /// Validates the declaration and makes a benchmark of each sweep point. `function` is its name in the suite.
     pub fn resolve(&self, function: &str, home: &Home, label: &Label, layers: &Layers) -> Result<Vec<Benchmark>> {
         let kind = self.kind.clone().map_err(anyhow::Error::msg)?;
-        ensure!(self.name.starts_with("bench_"), "a benchmark's name must start with `bench_`");
+        let is_named_well = self.adopted.is_some() || self.name.starts_with("bench_");
+        ensure!(is_named_well, "a benchmark's name must start with `bench_`");
         let declared = self.settings.check(kind)?;
         let mut benchmarks = Vec::new();
         for point in self.points(function)? {
@@ -221,27 +261,63 @@ impl Declaration {
             Some(export) => Entry::Bare { export: export.clone() },
             None => Entry::Suite {
                 function: self.name.clone(),
-                point: point.map_or(0, |point| point.position as u32),
+                point: point.map_or(self.adopted.unwrap_or(0), |point| point.position as u32),
                 has_input: self.has_input,
             },
         }
     }
 
     fn points(&self, function: &str) -> Result<Vec<Option<Point>>> {
-        let Some(Sweep { parameter, values }) = &self.sweep else { return Ok(vec![None]) };
+        let Some((first, others)) = self.sweeps.split_first() else { return Ok(vec![None]) };
+        limits::check_count(self.point_count(), limits::BENCHMARKS, "benchmarks in a sweep")?;
+        self.sweeps.iter().try_for_each(Sweep::check)?;
+        if let Some(parameter) = self.sweeps.iter().map(|sweep| &sweep.parameter).duplicates().next() {
+            bail!("`{parameter}` is swept twice");
+        }
+        let mut values = first.values.clone();
+        for Sweep { parameter, values: own } in others {
+            values =
+                values.iter().cartesian_product(own).map(|(head, own)| format!("{head},{parameter}={own}")).collect();
+        }
+        let point = |(position, value)| {
+            Some(Point { function: function.to_owned(), parameter: first.parameter.clone(), value, position })
+        };
+        Ok(values.into_iter().enumerate().map(point).collect())
+    }
+}
+
+impl Sweep {
+    fn check(&self) -> Result<()> {
+        let Self { parameter, values } = self;
         ensure!(!parameter.trim().is_empty(), "the sweep's parameter has no name");
         ensure!(!values.is_empty(), "the sweep over `{parameter}` has no values");
-        limits::check_count(values.len(), limits::BENCHMARKS, "benchmarks in a sweep")?;
-        if values.iter().any(|value| value.trim().is_empty()) {
-            bail!("the sweep over `{parameter}` has an empty value");
+        ensure!(values.iter().all(|value| !value.trim().is_empty()), "the sweep over `{parameter}` has an empty value");
+        match values.iter().duplicates().next() {
+            Some(value) => bail!("the sweep over `{parameter}` repeats the value `{value}`"),
+            None => Ok(()),
         }
-        if let Some(value) = values.iter().duplicates().next() {
-            bail!("the sweep over `{parameter}` repeats the value `{value}`");
-        }
-        let point = |(position, value): (usize, &String)| {
-            let (function, parameter) = (function.to_owned(), parameter.clone());
-            Some(Point { function, parameter, value: value.clone(), position })
-        };
-        Ok(values.iter().enumerate().map(point).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn points(more: &[(&str, &str)]) -> Result<Vec<Point>> {
+        let assignments = more.iter().map(|(name, text)| Assignment::new(name, text)).collect();
+        let first = Sweep { parameter: "n".into(), values: vec!["1".into(), "2".into()] };
+        let settings = Declared { assignments, has_own_keywords: false };
+        let declaration = Declaration::of_suite("bench_a".into(), Kind::Timed, settings, Some(first));
+        Ok(declaration.points("bench_a")?.into_iter().flatten().collect())
+    }
+
+    #[test]
+    fn several_parameters_give_each_combination_with_the_last_changing_fastest() {
+        let all =
+            points(&[("pybench.sweep", "m"), ("pybench.sweep-value", "x"), ("pybench.sweep-value", "y")]).unwrap();
+        let names = all.iter().map(Point::benchmark_name).collect_vec();
+        assert_eq!(names, ["bench_a_n=1,m=x", "bench_a_n=1,m=y", "bench_a_n=2,m=x", "bench_a_n=2,m=y"]);
+        assert_eq!(["n", "m", "k"].map(|name| all[1].value_of(name)), [Some("1"), Some("y"), None]);
+        assert!(points(&[("pybench.sweep", "m")]).unwrap_err().to_string().contains("`m` has no values"));
     }
 }

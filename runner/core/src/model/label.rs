@@ -21,6 +21,11 @@ impl Label {
         self.source.iter().chain(&self.also_in)
     }
 
+    /// Only a label that has a source says whether it is.
+    pub fn may_be_of_sweep(&self) -> bool {
+        self.sweep.is_some() || self.source.is_none()
+    }
+
     pub fn is_same_code_as(&self, other: &Self) -> bool {
         self.files().any(|file| other.files().any(|own| own == file))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Attribution, Cost, Failure, Identity, Kind, Measure, Problem, Provenance, Scores, Slot, Timing, Warning};
-use crate::settings::{Bound, MetricRules};
+use crate::settings::{Bound, MetricRules, Work};
 
 /// In order of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -180,9 +180,17 @@ pub struct Timed {
     pub ratio: Option<Ratio>,
     /// Of two builds whose fuel differs.
     pub attribution: Option<Attribution>,
+    pub group: Option<String>,
+    pub work: Option<Work>,
 }
 
 impl Timed {
+    /// The work of one second.
+    pub fn throughput(&self) -> Option<Work> {
+        let (work, milliseconds) = self.work.zip(Measure::Mean.of(&self.current.cost).filter(|&time| time > 0.0))?;
+        Some(Work { amount: work.amount * 1e3 / milliseconds, ..work })
+    }
+
     /// Whether fuel has moved by more than an unused edit of a Python file can move it.
     pub fn has_fuel_moved(&self) -> bool {
         const LEAST_MOVE: f64 = 0.005;

@@ -22,7 +22,7 @@ pub struct NamePattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     Glob,
-    /// Its sweep's name, or its own without the package.
+    /// Its sweep's or its group's name, or its own without the package.
     Sweep,
     Name,
 }
@@ -39,7 +39,10 @@ impl NamePattern {
     pub fn fit(&self, id: &Identity) -> Option<Fit> {
         if self.text == id.name {
             Some(Fit::Name)
-        } else if id.is_point_of(&self.text) || self.text == unqualified(&id.name) {
+        } else if id.is_point_of(&self.text)
+            || self.text == unqualified(&id.name)
+            || (id.point.is_none() && self.names_group_of(&id.name))
+        {
             Some(Fit::Sweep)
         } else {
             let names = [&id.name, id.function()].map(|name| [name, unqualified(name)]);
@@ -48,6 +51,13 @@ impl NamePattern {
                 .filter(|glob| names.as_flattened().iter().any(|name| glob.is_match(name)))
                 .map(|_| Fit::Glob)
         }
+    }
+
+    /// As `parse` does of criterion's `parse/small`, and `test_parse` of pytest's `TestAll::test_parse[small]`.
+    fn names_group_of(&self, name: &str) -> bool {
+        let tails = name.match_indices("::").map(|(position, _)| &name[position + 2..]);
+        let rests = tails.chain([name]).filter_map(|tail| tail.strip_prefix(&self.text));
+        rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
     }
 
     /// The text before the first wildcard, without a package.
@@ -69,7 +79,9 @@ impl NamePattern {
         let is_swept = start.strip_prefix(word).is_some_and(|rest| rest.starts_with('_'));
         // Only a sweep's point has a `=`, and the wildcards before it could stand for any function.
         let is_any_point = self.is_glob() && text.contains('=') && word.starts_with(start);
-        let fits = text == word || self.function_glob.as_ref().is_some_and(|glob| glob.is_match(word));
+        let fits = text == word
+            || self.names_group_of(word)
+            || self.function_glob.as_ref().is_some_and(|glob| glob.is_match(word));
         fits || is_computed || is_any_point || (is_swept && (self.is_glob() || text.contains('=')))
     }
 }
@@ -189,6 +201,13 @@ mod tests {
         {
             assert!(!could(pattern, word), "{pattern} {word}");
         }
+    }
+
+    #[test]
+    fn a_name_from_another_harness_is_chosen_by_its_group() {
+        let fits = |text: &str, name: &str| NamePattern::new(text).fit(&Identity::named(name)).is_some();
+        assert!(fits("parse", "parse/small") && fits("test_a", "TestAll::test_a[1]") && fits("a/b", "a/b/3"));
+        assert!(!fits("parse", "parser/small") && !fits("bench_s_n=a", "bench_s_n=a/b"));
     }
 
     #[test]

@@ -44,6 +44,13 @@ impl Inventory {
         self.goldens.retain(|name, _| is_kept(name));
     }
 
+    pub fn exclude(&mut self, patterns: &[String]) {
+        if !patterns.is_empty() {
+            let excluded = Filter::new(patterns).choose(&self.identities()).names;
+            self.retain(|name| !excluded.contains(name));
+        }
+    }
+
     /// Keeps what the filter chooses, and adds a problem for each pattern that chooses nothing.
     pub fn narrow(&mut self, filter: &Filter) {
         if !filter.is_empty() {

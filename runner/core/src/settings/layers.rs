@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{ClockSetting, MetricRule, ScoredSettings, Settings, WORK_CLOCK_MIN_EFFECT, is_near_miss};
+use super::{ClockSetting, MetricRule, ScoredSettings, Settings, TimedSettings, WORK_CLOCK_MIN_EFFECT, is_near_miss};
 use crate::model::{Fault, Fit, Identity, Kind, NamePattern, Problem};
 
 /// Marks a setting that an SDK gives all benchmarks of its language, and that any user's choice beats.
@@ -114,6 +114,8 @@ pub struct Layers {
     /// In the order of the file.
     pub bench_entries: Vec<BenchEntry>,
     pub flags: Vec<Assignment>,
+    /// The benchmarks that the project file leaves out.
+    pub excluded: Vec<String>,
 }
 
 impl Layers {
@@ -135,6 +137,9 @@ impl Layers {
                 settings.assign(assignment)?;
                 origins.insert(assignment.name.clone(), origin.clone());
             }
+        }
+        if let Settings::Timed(TimedSettings { throughput: Some(throughput), .. }) = &settings {
+            throughput.at(id.point.as_ref())?;
         }
         if let Settings::Scored(settings) = &mut settings {
             if settings.clock == ClockSetting::Work && !origins.contains_key("min_effect") {

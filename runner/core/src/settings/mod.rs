@@ -4,6 +4,7 @@ mod expectation;
 mod layers;
 mod metrics;
 pub mod parse;
+mod throughput;
 mod value;
 
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub use self::expectation::{Bound, Condition, Expectation};
 pub use self::layers::{Assignment, BenchEntry, CheckedDeclared, Declared, Layers, Origin, Origins, Table};
 pub use self::metrics::{Better, MetricRule, MetricRules, Steps};
 use self::parse::{alpha, duration, not_negative, number, optional, percent, share, switch, whole};
+pub use self::throughput::{Throughput, Work, WorkUnit};
 pub use self::value::SettingValue;
 use crate::model::{Kind, limits};
 
@@ -147,6 +149,9 @@ settings!(TimedSettings {
     memory_tolerance_percent: f64 = 5.0, percent;
     variance_tolerance_percent: f64 = 50.0, percent;
     expect: Option<Expectation> = None, |text| optional(text, str::parse);
+    throughput: Option<Throughput> = None, |text| optional(text, str::parse);
+    /// The members of one are shown side by side.
+    group: Option<String> = None, |text| optional(text, |text| Ok(text.to_owned()));
     alpha: f64 = DEFAULT_ALPHA, alpha;
     min_effect: Option<f64> = None, min_effect;
     timeout: Duration = DEFAULT_TIMEOUT, timeout;
@@ -246,6 +251,7 @@ mod tests {
                 ("clock", "work"),
                 ("absolute_tolerance_ms", "off"),
                 ("expect", "fuel within 2%"),
+                ("throughput", "4 * n bytes"),
             ] {
                 original.assign(&Assignment::new(name, text)).unwrap();
             }

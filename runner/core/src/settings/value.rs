@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{ClockSetting, Expectation, TimeFloor};
+use super::{ClockSetting, Expectation, Throughput, TimeFloor};
 
 /// Printed, it reads back as the same setting.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -83,6 +83,18 @@ impl From<TimeFloor> for SettingValue {
 impl From<Expectation> for SettingValue {
     fn from(value: Expectation) -> Self {
         Self::Text(value.text)
+    }
+}
+
+impl From<Throughput> for SettingValue {
+    fn from(value: Throughput) -> Self {
+        Self::Text(value.to_string())
+    }
+}
+
+impl From<String> for SettingValue {
+    fn from(value: String) -> Self {
+        Self::Text(value)
     }
 }
 

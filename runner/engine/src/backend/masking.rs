@@ -29,7 +29,7 @@ impl Secrets {
         if let Err(cause) = &mut declaration.kind {
             *cause = self.mask_text(cause);
         }
-        let values = declaration.sweep.iter_mut().flat_map(|sweep| &mut sweep.values);
+        let values = declaration.sweeps.iter_mut().flat_map(|sweep| &mut sweep.values);
         let settings = declaration.settings.assignments.iter_mut().map(|assignment| &mut assignment.text);
         for text in values.chain(settings).chain([&mut declaration.name]) {
             *text = self.mask_name(text);

@@ -1,5 +1,6 @@
 //! Flags, `pybench.toml` and the environment, resolved once into all that a runner goes by.
 
+mod build_options;
 mod environment;
 mod grants;
 mod mount;
@@ -18,6 +19,7 @@ use pybench_core::judge::SuiteOptions;
 use pybench_core::policy::Mode;
 use pybench_core::settings::{Assignment, Layers};
 
+pub use self::build_options::{BuildOptions, COptions, CargoFeatures};
 pub use self::environment::Environment;
 pub use self::grants::Grants;
 pub use self::mount::Mount;
@@ -45,6 +47,7 @@ pub struct Flags {
     pub no_cache: bool,
     /// Run all Python files outside the sandbox.
     pub native: bool,
+    pub features: CargoFeatures,
     pub slurm: Option<Slurm>,
     /// The paths that the command will read, which no output may overwrite.
     pub inputs: Vec<PathBuf>,
@@ -88,6 +91,9 @@ pub struct Config {
     /// How many the machine gives this process, where that is not all that it has.
     pub cores: Option<usize>,
     pub native_files: NativeFiles,
+    pub build: BuildOptions,
+    /// The part of it that flags gave.
+    pub flagged_features: CargoFeatures,
     pub reuses_results: bool,
     pub slurm: Option<Slurm>,
     pub cache: CacheConfig,
@@ -121,6 +127,7 @@ impl Config {
                 defaults: file.defaults,
                 bench_entries: file.bench_entries,
                 flags: flags.settings.clone(),
+                excluded: file.excluded,
             },
             project,
             suite_options: flags.suite_options,
@@ -128,6 +135,8 @@ impl Config {
             jobs: flags.jobs,
             cores: None,
             native_files: NativeFiles { are_all: flags.native, globs: file.native },
+            build: file.build.with_flags(&flags.features),
+            flagged_features: flags.features.clone(),
             reuses_results: !flags.no_cache,
             slurm: flags.slurm.clone(),
             cache: CacheConfig::resolve(&environment)?,
@@ -181,6 +190,7 @@ impl CacheConfig {
 impl Flags {
     fn sandbox_words(&self) -> Vec<String> {
         let mut words = Vec::from_iter(self.native.then(|| "--native".to_owned()));
+        words.extend(self.features.words());
         for dir in &self.dirs {
             push_flag(&mut words, "--dir", dir);
         }

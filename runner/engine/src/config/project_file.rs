@@ -10,12 +10,14 @@ use pybench_core::settings::{Assignment, BenchEntry, Better, MetricRule, Table, 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::Mount;
+use super::{BuildOptions, COptions, Mount};
 use crate::files;
 
 pub const FILE_NAME: &str = "pybench.toml";
 const METRIC_EXAMPLE: &str = r#"metrics = { loss = { better = "lower" }, size = "ignore" }"#;
-const KEYS: [&str; 6] = ["paths", "dirs", "env", "native", "defaults", "bench"];
+const KEYS: [&str; 7] = ["paths", "dirs", "env", "native", "exclude", "defaults", "bench"];
+const BUILD_KEYS: [&str; 4] = ["features", "no_default_features", "all_features", "c"];
+const C_KEYS: [&str; 5] = ["sources", "include", "defines", "flags", "compile_commands"];
 
 #[derive(Default)]
 pub struct ProjectFile {
@@ -23,6 +25,8 @@ pub struct ProjectFile {
     pub mounts: Vec<Mount>,
     pub variables: Vec<(String, String)>,
     pub native: Vec<GlobMatcher>,
+    pub excluded: Vec<String>,
+    pub build: BuildOptions,
     pub defaults: Table,
     pub bench_entries: Vec<BenchEntry>,
 }
@@ -51,10 +55,15 @@ impl ProjectFile {
 
     /// A fault under another key does not matter here.
     pub fn variables_at(root: &Path) -> Result<Vec<(String, String)>> {
-        Self::load_keys(root, Some("env")).map(|file| file.variables)
+        Self::load_keys(root, Some(&["env"])).map(|file| file.variables)
     }
 
-    fn load_keys(root: &Path, only: Option<&str>) -> Result<Self> {
+    /// The same goes here. `None` where there is no file.
+    pub fn build_options_at(root: &Path) -> Result<Option<BuildOptions>> {
+        root.join(FILE_NAME).exists().then(|| Ok(Self::load_keys(root, Some(&BUILD_KEYS))?.build)).transpose()
+    }
+
+    fn load_keys(root: &Path, only: Option<&[&str]>) -> Result<Self> {
         let path = root.join(FILE_NAME);
         let Some(bytes) = files::read_if_present(&path)? else { return Ok(Self::default()) };
         let text = files::decode(&bytes).with_context(|| files::shown(&path).display().to_string())?;
@@ -89,19 +98,29 @@ impl Reader<'_> {
         anyhow!("{}: {cause:#}", self.place(offset))
     }
 
-    fn read(&self, only: Option<&str>) -> Result<ProjectFile> {
+    fn read(&self, only: Option<&[&str]>) -> Result<ProjectFile> {
         let document = DeTable::parse(self.text)
             .map_err(|error| self.fault(error.span().map_or(0, |span| span.start), error.message()))?;
         let mut file = ProjectFile::default();
-        for item in items(document.get_ref()).into_iter().filter(|item| only.is_none_or(|key| item.key == key)) {
-            match item.key {
+        for item in items(document.get_ref()) {
+            // Cargo's own flags have hyphens.
+            match &*item.key.replace('-', "_") {
+                key if only.is_some_and(|keys| !keys.contains(&key)) => {}
                 "paths" => file.paths = Some(self.paths(&item)?),
                 "dirs" => file.mounts = self.mounts(&item)?,
                 "env" => file.variables = self.variables(&item)?,
                 "native" => file.native = self.globs(&item)?,
+                "exclude" => file.excluded = self.words(&item, r#"exclude = ["parse/huge"]"#)?,
+                "features" => self
+                    .words(&item, r#"features = ["simd"]"#)?
+                    .iter()
+                    .for_each(|own| file.build.features.add_named(own)),
+                "no_default_features" => file.build.features.leaves_out_default = self.switch(&item)?,
+                "all_features" => file.build.features.has_all = self.switch(&item)?,
+                "c" => file.build.c = self.c_options(&item)?,
                 "defaults" => file.defaults = self.settings(&item)?,
                 "bench" => file.bench_entries = self.bench_entries(&item)?,
-                key => return Err(self.fault(item.offset, unknown_key(key))),
+                _ => return Err(self.fault(item.offset, unknown_key(item.key, &[&KEYS[..], &BUILD_KEYS].concat()))),
             }
         }
         Ok(file)
@@ -117,6 +136,36 @@ impl Reader<'_> {
         let text = |value: &'a Value| Some((value.get_ref().as_str()?, value.span().start));
         let texts = item.value.get_ref().as_array().and_then(|list| list.iter().map(text).collect());
         texts.ok_or_else(|| self.fault(item.offset, format!("`{}` must be a list, as in {example}", item.key)))
+    }
+
+    fn words(&self, item: &Item, example: &str) -> Result<Vec<String>> {
+        Ok(self.texts(item, example)?.into_iter().map(|(text, _)| text.to_owned()).collect())
+    }
+
+    fn switch(&self, item: &Item) -> Result<bool> {
+        item.value
+            .get_ref()
+            .as_bool()
+            .ok_or_else(|| self.fault(item.offset, format!("`{}` must be true or false", item.key)))
+    }
+
+    fn c_options(&self, table: &Item) -> Result<COptions> {
+        let mut options = COptions::default();
+        for item in self.table(table, "[c], with `sources` or `compile_commands` below it")? {
+            match &*item.key.replace('-', "_") {
+                "sources" => options.sources = self.words(&item, r#"sources = ["src/*.c"]"#)?,
+                "include" => options.include = self.words(&item, r#"include = ["vendor/include"]"#)?,
+                "defines" => options.defines = self.words(&item, r#"defines = ["LEVEL=3"]"#)?,
+                "flags" => options.flags = self.words(&item, r#"flags = ["-std=c++20"]"#)?,
+                "compile_commands" => {
+                    let path = item.value.get_ref().as_str().map(PathBuf::from);
+                    let cause = r#"it must be a path, as in compile_commands = "build/compile_commands.json""#;
+                    options.compile_commands = Some(path.ok_or_else(|| self.fault(item.offset, cause))?);
+                }
+                _ => bail!(self.fault(item.offset, unknown_key(item.key, &C_KEYS))),
+            }
+        }
+        Ok(options)
     }
 
     /// A cloned project must not be able to hand its benchmarks the user's other files.
@@ -211,13 +260,15 @@ impl Reader<'_> {
     }
 }
 
-fn unknown_key(key: &str) -> String {
-    if let Some(meant) = KEYS.iter().find(|known| is_near_miss(key, known)) {
+fn unknown_key(key: &str, keys: &[&str]) -> String {
+    if let Some(meant) = keys.iter().filter(|known| known.len() > 1).find(|known| is_near_miss(key, known)) {
         format!("unknown key `{key}`: did you mean `{meant}`?")
     } else if pybench_core::settings::is_setting(key) {
         format!("the setting `{key}` belongs under [defaults] or [bench.NAME]")
+    } else if C_KEYS.contains(&key) {
+        format!("`{key}` belongs under [c]")
     } else {
-        format!("unknown key `{key}`: the keys are {}", KEYS.join(", "))
+        format!("unknown key `{key}`: the keys are {}", keys.join(", "))
     }
 }
 
@@ -264,6 +315,9 @@ mod tests {
             ("[bench.a.metrics]\nloss = 'lower'", "line 2: `loss` must be a table"),
             ("[defaults.metrics.loss]\nbetter = 'less'", "line 2: `better` must be"),
             ("[defaults.metrics.'min:x']\nbetter = 'higher'", "contradicts the prefix"),
+            ("all-features = 'yes'", "must be true or false"),
+            ("sources = ['a.c']", "`sources` belongs under [c]"),
+            ("[c]\nincludes = ['a']", "line 2: unknown key `includes`: did you mean `include`?"),
             ("paths = [", "line 1: "),
         ] {
             let error = format!("{:#}", read(text).err().unwrap());

@@ -58,6 +58,8 @@ pub struct Discovery<'a> {
     pub native: &'a Arc<Native>,
     pub native_files: &'a NativeFiles,
     pub layers: &'a Layers,
+    /// The project's root stands for the suites that it has for other harnesses, and for nothing else in it.
+    pub seeks_suites: bool,
 }
 
 impl Survey {
@@ -79,20 +81,23 @@ impl Survey {
 
 impl Discovery<'_> {
     fn walk(&self, paths: &[PathBuf]) -> Walked {
-        let Some(checkout) = &self.builder.checkout else { return Walked::of(paths, Terrain::WorkingTree) };
-        let mut walked = Walked::of(paths, Terrain::Revision);
-        walked
-            .sources
-            .retain(|path, source| source.is_named || !checkout.is_lent(source.link.as_ref().unwrap_or(path)));
+        let checkout = self.builder.checkout.as_ref();
+        let mut walked = match (paths, checkout) {
+            ([root], _) if self.seeks_suites && *root == self.builder.project_root => Walked::suites_in(root),
+            (_, None) => Walked::of(paths, Terrain::WorkingTree),
+            (_, Some(_)) => Walked::of(paths, Terrain::Revision),
+        };
+        let is_lent = |path: &Path| checkout.is_some_and(|checkout| checkout.is_lent(path));
+        walked.sources.retain(|path, source| source.is_named || !is_lent(source.link.as_ref().unwrap_or(path)));
+        walked.sources.retain(|path, _| !self.builder.is_excluded(path));
         walked
     }
 
     /// The sources that could hold what a filter chooses, or else all.
     pub fn sources(&self, paths: &[PathBuf], filter: &Filter) -> Vec<PathBuf> {
         let mut sources = self.walk(paths).sources;
-        let could_hold = |path: &PathBuf, source: &Source| filter.is_empty() || source.could_hold(path, filter);
-        if sources.iter().any(|(path, source)| could_hold(path, source)) {
-            sources.retain(|path, source| could_hold(path, source));
+        if sources.iter().any(|(path, source)| source.could_hold(path, filter)) {
+            sources.retain(|path, source| source.could_hold(path, filter));
         }
         sources.into_keys().collect()
     }
@@ -107,7 +112,7 @@ impl Discovery<'_> {
         let walked = self.walk(paths);
         let mut survey = Survey { problems: walked.problems.clone(), ..Survey::default() };
         survey.scope.paths = paths.iter().map(|path| self.stored_path(&files::resolved(path))).collect();
-        let could_hold = |(path, source): &(&PathBuf, &Source)| filter.is_empty() || source.could_hold(path, filter);
+        let could_hold = |(path, source): &(&PathBuf, &Source)| source.could_hold(path, filter);
         let (likely, unlikely): (Vec<_>, Vec<_>) = walked.sources.iter().partition(could_hold);
         self.ask_each(&likely, &walked, &mut survey);
         if !filter.is_satisfied_by(&survey.functions()) {
@@ -153,16 +158,23 @@ impl Discovery<'_> {
             if !source.only_imports.is_empty() && !imports_more(source, walked, &survey.functions()) {
                 continue;
             }
-            let asked = self
-                .build_source(path, source, walked)
-                .and_then(|guests| guests.into_iter().try_for_each(|built| self.ask(built, survey)));
-            match asked {
-                Ok(()) => survey.scope.sources.push(self.stored_path(path)),
-                Err(failure) => {
-                    survey.scope.unread.push(self.stored_path(path));
-                    survey.problems.push(Problem { about: about(path), failure });
+            let problems = match self.build_source(path, source, walked) {
+                Ok(guests) => {
+                    let ask = |built: BuiltGuest| {
+                        let about = built
+                            .product
+                            .suite_file
+                            .as_ref()
+                            .map_or_else(|| about(path), |file| about(&self.builder.project_root.join(file)));
+                        self.ask(built, survey).err().map(|failure| Problem { about, failure })
+                    };
+                    guests.into_iter().filter_map(ask).collect()
                 }
-            }
+                Err(failure) => vec![Problem { about: about(path), failure }],
+            };
+            if problems.is_empty() { &mut survey.scope.sources } else { &mut survey.scope.unread }
+                .push(self.stored_path(path));
+            survey.problems.extend(problems);
             if let Err(error) = limits::check_count(
                 survey.definitions.iter().map(Definition::points).sum(),
                 limits::BENCHMARKS,
@@ -234,16 +246,16 @@ impl Discovery<'_> {
 
     fn build_source(&self, path: &Path, source: &Source, walked: &Walked) -> Result<Vec<BuiltGuest>, Failure> {
         let is_native = self.native_files.include(self.stored_path(path).as_ref());
-        let script = is_native.then(|| source.toolchain.native_script(&self.builder, path)).flatten();
+        let native = is_native.then(|| source.toolchain.native_build(&self.builder, path)).flatten();
         self.builder.check_input(path).or_fault(Fault::BuildFailed)?;
-        let products = script
-            .map_or_else(|| source.toolchain.build(&self.builder, path), |script| Ok(vec![script?.into()]))
+        let products = native
+            .unwrap_or_else(|| source.toolchain.build(&self.builder, path))
             .map_err(|error| Failure::new(Fault::BuildFailed, error))?;
         let (root, mut guests) = (&self.builder.project_root, Vec::new());
         for mut product in products {
             let pedigree = product.pedigree.clone().unwrap_or_else(|| Pedigree {
                 source: self.stored_path(product.made_from.as_deref().unwrap_or(path)),
-                package: package::package_of(path_of(path), root),
+                package: product.suite_file.clone().or_else(|| package::package_of(path_of(path), root)),
                 lookalikes: std::mem::take(&mut product.lookalikes),
                 build: Default::default(),
             });
@@ -281,6 +293,6 @@ fn imports_more(source: &Source, walked: &Walked, functions: &[String]) -> bool 
 
 impl Definition {
     fn points(&self) -> usize {
-        self.declaration.sweep.as_ref().map_or(1, |sweep| sweep.values.len()).min(limits::BENCHMARKS)
+        self.declaration.point_count().min(limits::BENCHMARKS)
     }
 }

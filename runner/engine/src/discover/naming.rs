@@ -131,6 +131,7 @@ impl Survey {
                 }
             }
         }
+        found.inventory.exclude(&layers.excluded);
         found
     }
 }

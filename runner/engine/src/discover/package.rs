@@ -4,21 +4,17 @@ use std::path::Path;
 
 use toml::de::DeTable;
 
-use crate::files;
-
-fn text_of(path: &Path) -> Option<String> {
-    Some(files::decode(&std::fs::read(path).ok()?).ok()?.into_owned())
-}
+use crate::toolchain::text_of;
 
 fn toml_name(path: &Path, tables: &[&str]) -> Option<String> {
-    let text = text_of(path)?;
+    let text = text_of(path);
     let document = DeTable::parse(&text).ok()?;
     let table = tables.iter().try_fold(document.get_ref(), |table, key| table.get(*key)?.get_ref().as_table())?;
     Some(table.get("name")?.get_ref().as_str()?.to_owned())
 }
 
 fn npm_name(path: &Path) -> Option<String> {
-    Some(serde_json::from_str::<serde_json::Value>(&text_of(path)?).ok()?["name"].as_str()?.to_owned())
+    Some(serde_json::from_str::<serde_json::Value>(&text_of(path)).ok()?["name"].as_str()?.to_owned())
 }
 
 /// By the nearest manifest that has a name, not above the project's root.

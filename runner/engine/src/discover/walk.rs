@@ -30,7 +30,7 @@ pub struct Source {
 impl Source {
     /// Whether its text leaves room for a benchmark that the filter chooses.
     pub fn could_hold(&self, path: &Path, filter: &Filter) -> bool {
-        self.toolchain.benchmark_words(path).is_none_or(|words| filter.could_choose_from(&words))
+        filter.is_empty() || self.toolchain.benchmark_words(path).is_none_or(|words| filter.could_choose_from(&words))
     }
 }
 
@@ -86,6 +86,13 @@ impl Walked {
             walked.note(path, added);
         }
         walked
+    }
+
+    /// Whatever else is wrong in a project is not the business of a search that nobody asked for.
+    pub fn suites_in(root: &Path) -> Self {
+        let mut sources = Self::of(&[root.to_owned()], Terrain::WholeProject).sources;
+        sources.retain(|path, source| source.toolchain.is_existing_suite(path));
+        Self { sources, problems: Vec::new() }
     }
 
     fn note(&mut self, path: &Path, result: Result<()>) {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::summary::{self, Table};
 use super::text::{inert, inert_lines, shell_command, sparklines, unrecognisable};
-use super::{bisected, scored, variants};
+use super::{bisected, groups, scored, variants};
 use pybench_core::model::{Bisected, Outcome, Report, Scored, Scores, Status, curves};
 
 /// That of IMPROVED, and a space.
@@ -56,10 +56,7 @@ pub fn render(report: &Report, style: Style) -> String {
     if !page.text.is_empty() && !page.text.ends_with("\n\n") {
         page.text.push('\n');
     }
-    if let Some(table) = variants::table(report) {
-        page.table(&table);
-        page.text.push('\n');
-    }
+    page.side_by_side(report);
     if let Some(found) = &report.bisected {
         page.bisected(found);
     }
@@ -92,7 +89,7 @@ pub fn details(outcome: &Outcome) -> String {
 /// The tables that are about the whole report as plain text, if there are any.
 pub fn overview(report: &Report) -> Option<String> {
     let mut page = Page::new(Style::default());
-    variants::table(report).iter().for_each(|table| page.table(table));
+    page.side_by_side(report);
     report.bisected.iter().for_each(|found| page.bisected(found));
     (!page.text.is_empty()).then(|| textwrap::dedent(&page.text))
 }
@@ -197,6 +194,13 @@ impl Page {
         if let Some(command) = &outcome.next_step {
             // Never wrapped, so that it can be pasted.
             self.text += &format!("  $ {}\n", shell_command(command));
+        }
+    }
+
+    fn side_by_side(&mut self, report: &Report) {
+        for table in variants::table(report).into_iter().chain(groups::tables(report)) {
+            self.table(&table);
+            self.text.push('\n');
         }
     }
 

@@ -23,13 +23,13 @@ macro_rules! sparse {
 
 sparse! {
     struct Benchmark {
-        name: &'a str, variant: &'a str, kind: Kind, status: &'a str, backend: BackendKind, source: &'a Path, error: String, error_code: Fault, seed: u32,
+        name: &'a str, variant: &'a str, group: &'a str, kind: Kind, status: &'a str, backend: BackendKind, source: &'a Path, error: String, error_code: Fault, seed: u32,
         cached: bool, cached_seeds: usize, seeds: &'a [u32],
         p: f64, adjusted_p: f64, meta_p: f64, improved_p: f64, tail_p: f64, alpha: f64, collapsed_seeds: &'a [u32], worst_seeds: Vec<u32>, n_flagged: usize, n_slots: usize,
         outlying_seeds: &'a [u32], diverged_seeds: &'a [u32], reserve_seeds: usize, seeds_to_settle: usize, broken_limits: Vec<Limit<'a>>,
         slots: Vec<Figures<'a>>,
         fuel: u64, calls: u32, first_call: u64, sleep_ms: f64, peak_memory: u64, linear_memory: u64, allocations: f64, allocated: f64, retained: f64,
-        time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value, functions: Vec<Function<'a>>,
+        time: &'a TimeStats, samples: &'a [f64], checks: Vec<Measure<'a>>, time_ratio: serde_json::Value, throughput: serde_json::Value, functions: Vec<Function<'a>>,
         timestamp: &'a str, git_commit: &'a str, git_dirty: bool, history: Vec<Past<'a>>,
         warnings: &'a [Warning], warning_codes: Vec<&'a str>, next_command: String,
     }
@@ -98,6 +98,7 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
     Benchmark {
         name: Some(outcome.variant.as_ref().map_or(&outcome.id.name, |variant| &variant.benchmark)),
         variant: outcome.variant.as_ref().map(|variant| &*variant.label),
+        group: super::groups::group_of(outcome),
         kind: outcome.kind,
         backend: outcome.id.backend(),
         status: (!is_stored).then(|| outcome.status.label()),
@@ -147,6 +148,10 @@ fn benchmark(outcome: &Outcome) -> Benchmark<'_> {
         time_ratio: timed
             .and_then(|timed| timed.ratio)
             .map(|r| serde_json::json!({"estimate": r.estimate, "low": r.low, "high": r.high})),
+        throughput: timed.and_then(|timed| {
+            let (work, second) = (timed.work?, timed.throughput().map(|own| own.amount));
+            Some(serde_json::json!({"unit": work.unit, "per_call": work.amount, "per_second": second}))
+        }),
         functions: timed
             .and_then(|timed| timed.attribution.as_ref())
             .map(|own| own.functions.iter().map(function).collect()),

@@ -21,8 +21,8 @@ pub fn render(report: &Report, limit: usize) -> String {
     for piece in [title]
         .into_iter()
         .chain(report.bisected.as_ref().and_then(bisected::conclusion).map(|line| format!("\n{}\n", code(&line))))
-        .chain(human::overview(report).map(fenced))
         .chain(section(urgent))
+        .chain(human::overview(report).map(fenced))
         .chain(section(calm))
         .chain(notes)
     {

@@ -3,6 +3,7 @@
 mod bencher;
 mod bisected;
 pub mod github;
+mod groups;
 mod html;
 pub mod human;
 mod json;

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::scored;
-use super::text::{inert, percent, plural, quantity, spread};
+use super::text::{inert, percent, plural, quantity, rate, spread};
 use pybench_core::model::{
     Attribution, Check, Detail, FunctionFuel, Measure, Outcome, PastValue, Report, Status, Timed,
 };
@@ -93,6 +93,7 @@ fn timed_headline(timed: &Timed) -> String {
             Some(format!("{} {}", label(measure), quantity(measure.of(&timed.current.cost)?, measure.unit())))
         };
         parts.extend([Measure::Mean, Measure::Fuel, Measure::Memory].into_iter().filter_map(figure));
+        parts.extend(timed.throughput().map(rate));
     }
     parts.join(", ")
 }

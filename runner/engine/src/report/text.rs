@@ -5,6 +5,7 @@ use std::fmt::Write;
 use itertools::Itertools;
 
 use pybench_core::model::Unit;
+use pybench_core::settings::{Work, WorkUnit};
 
 /// `x` to some significant digits, at any scale.
 pub fn digits(x: f64, significant: usize) -> String {
@@ -48,6 +49,16 @@ pub fn quantity(x: f64, unit: Unit) -> String {
             format!("{} {name}", digits(x / scale, 3))
         }
     }
+}
+
+/// The work of one second.
+pub fn rate(Work { amount, unit }: Work) -> String {
+    if unit == WorkUnit::Bytes {
+        return format!("{}/s", quantity(amount, Unit::Bytes));
+    }
+    let (scale, prefix) =
+        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|own| amount >= own.0).unwrap_or((1.0, ""));
+    format!("{}{prefix} items/s", digits(amount / scale, 3))
 }
 
 pub fn plural(count: usize, noun: &str) -> String {

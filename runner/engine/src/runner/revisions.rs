@@ -86,6 +86,8 @@ impl<'a> Revisions<'a> {
             paths.iter().map(|path| checkout.relocate(path)).filter(|path| path.exists()).collect();
         let copy = checkout.copy.display().to_string();
         let mut discovery = self.runner.discovery(Some(checkout))?;
+        discovery.builder.options =
+            config.build.at(&discovery.builder.project_root, &config.flagged_features, is_borrowed)?;
         discovery.builder.share_site_packages(&self.today.builder);
         let mut survey = discovery.survey(&paths, self.filter);
         survey.problems.retain(|problem| problem.failure.fault != Fault::NoBenchmark);

@@ -1,6 +1,5 @@
 //! Puts today's benchmark files on a commit's code, which may be from before they were written.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,7 +8,7 @@ use toml::{Table, Value};
 use super::Checkout;
 use super::lending::copy_with_time;
 use crate::files;
-use crate::toolchain::{has_ending, is_generated};
+use crate::toolchain::{has_ending, is_criterion_program, is_generated, text_of};
 
 /// What lies in a folder with one of these in its name helps benchmarks, and is not what they measure.
 const HELPERS_FOLDERS: [&str; 3] = ["bench", "perf", "test"];
@@ -38,6 +37,10 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).hidden(true).filter_entry(|entry| !is_generated(entry.path()));
     walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file())
+}
+
+fn defines_benchmarks(text: &str) -> bool {
+    text.contains("pybench::") || is_criterion_program(text)
 }
 
 fn read_manifest(path: &Path) -> Result<Table> {
@@ -84,15 +87,18 @@ impl Borrower<'_> {
     fn cargo_package(&mut self, manifest: &Path) -> Result<()> {
         let (folder, today) = (files::folder_of(manifest), read_manifest(manifest)?);
         let sdk = |table: &str| today.get(table)?.get("pybench");
-        let Some(sdk) = sdk("dependencies").or(sdk("dev-dependencies")) else { return Ok(()) };
-        self.take_dependency(folder, sdk)?;
+        match sdk("dependencies").or(sdk("dev-dependencies")) {
+            Some(sdk) => self.take_dependency(folder, sdk)?,
+            None if today.to_string().contains("criterion") => {}
+            None => return Ok(()),
+        }
         if self.lacks(manifest) {
             self.take_missing(folder)?;
         }
         self.take_missing(&folder.join("benches"))?;
         let has_benchmarks = |file: &PathBuf| {
             let is_own = file.ancestors().find(|own| own.join(MANIFEST).exists()) == Some(folder);
-            is_own && has_ending(file, &["rs"]) && fs::read_to_string(file).is_ok_and(|text| text.contains("pybench::"))
+            is_own && has_ending(file, &["rs"]) && defines_benchmarks(&text_of(file))
         };
         files_in(folder).filter(has_benchmarks).try_for_each(|file| self.take(&file))?;
         self.edit_manifest(manifest, |own| add_benches(own, &today))?;
@@ -150,6 +156,9 @@ fn add_benches(own: &mut Table, today: &Table) {
     let table = |key: &str| today.get(key).and_then(Value::as_table).into_iter().flatten();
     add_to_table(own, "dev-dependencies", table("dev-dependencies"));
     add_to_table(own, "dependencies", table("dependencies").filter(|(name, _)| *name == "pybench"));
+    // criterion is often for some platforms only.
+    let platforms = table("target").filter_map(|(_, tables)| tables.get("dev-dependencies")?.as_table());
+    add_to_table(own, "dev-dependencies", platforms.flatten().filter(|(name, _)| *name == "criterion"));
     let benches = today.get("bench").and_then(Value::as_array).into_iter().flatten();
     add_to_list(own, "bench", benches, |a, b| a.get("name") == b.get("name"));
 }

@@ -53,6 +53,11 @@ impl Checkout {
         old_length != new_length || std::fs::read(old).ok() != std::fs::read(new).ok()
     }
 
+    /// Whether any tracked file of some kind is not the same in the commit and in the working tree.
+    pub fn has_other(&self, is_of_kind: impl Fn(&Path) -> bool) -> bool {
+        self.tracked_under(Path::new("")).into_iter().any(|file| is_of_kind(file) && self.differs(file))
+    }
+
     /// Those that the commit or the working tree tracks at or under a path from the root.
     pub(super) fn tracked_under<'a>(&'a self, path: &'a Path) -> BTreeSet<&'a PathBuf> {
         let under =

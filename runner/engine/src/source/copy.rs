@@ -140,12 +140,13 @@ impl RevisionFolder {
     }
 }
 
-/// Links to all that lies beside the working tree and beside each folder above it, such as path dependencies and
+/// Links to all that lies beside a path and beside each folder above it, such as path dependencies and
 /// Cargo's configuration.
-fn mirror_surroundings(root: &Path, copy: &Path) {
+pub fn mirror_surroundings(root: &Path, copy: &Path) {
     // Cargo reads the configuration in its home anyway, and would read it twice.
-    let cargo_home =
-        cargo_config2::Config::load_with_cwd(root).ok().and_then(|own| own.cargo_home().map(Path::to_owned));
+    let cargo_home = cargo_config2::Config::load_with_cwd(files::folder_of(root))
+        .ok()
+        .and_then(|own| own.cargo_home().map(Path::to_owned));
     for (folder, mirror) in root.ancestors().zip(copy.ancestors()).skip(1) {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             if entry.file_name() != ".git" && Some(entry.path()) != cargo_home {

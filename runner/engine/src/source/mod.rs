@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use self::checkout::Checkout;
-pub use self::copy::RevisionFolder;
+pub use self::copy::{RevisionFolder, mirror_surroundings};
 pub use self::departures::Departures;
 
 /// The working tree's files as git sorts them, those of submodules too. Paths are from the root.

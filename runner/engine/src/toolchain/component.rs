@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Builder, Form, Product, Toolchain, has_ending};
+use super::{Builder, Product, Toolchain, has_ending};
 use crate::backend::wasm::component;
 
 pub struct Components;
@@ -28,11 +28,6 @@ impl Toolchain for Components {
 
     fn build(&self, _: &Builder, source: &Path) -> Result<Vec<Product>> {
         let loaded = component::load(source)?;
-        Ok(vec![Product {
-            form: Form::Guest(loaded.guest),
-            made_from: loaded.source,
-            pedigree: loaded.pedigree,
-            lookalikes: Vec::new(),
-        }])
+        Ok(vec![Product { made_from: loaded.source, pedigree: loaded.pedigree, ..loaded.guest.into() }])
     }
 }

@@ -1,16 +1,17 @@
 //! JavaScript and TypeScript: esbuild bundles the sources, and one QuickJS component runs any bundle.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER;
 use wit_component::WitPrinter;
 
 use super::lookalike::{Lookalike, benchmark_words, captured, pattern, text_of, unused};
 use super::tools::Package;
 use super::{Builder, Product, Relative, SUITE_WIT, Toolchain, has_ending, text_passes};
-use crate::backend::wasm::{Bundle, Guest};
+use crate::backend::wasm::{Bundle, Guest, MAIN};
 use crate::files;
 use pybench_core::model::fingerprint;
 
@@ -25,7 +26,14 @@ const ESBUILD: Package = Package::Npm {
     },
     version: "0.28.2",
 };
-const SHIM: [(&str, &str); 10] = [
+const POLYFILLS: [Package; 3] = [
+    Package::Npm { name: "@exodus/bytes", version: "1.16.0" },
+    Package::Npm { name: "@ungap/structured-clone", version: "1.4.1" },
+    Package::Npm { name: "core-js-pure", version: "3.52.0" },
+];
+const SHIM: [(&str, &str); 12] = [
+    ("polyfills.js", embedded!("js/polyfills.js")),
+    ("steady-random.js", embedded!("js/steady-random.js")),
     ("jobs.js", embedded!("js/jobs.js")),
     ("promise.js", embedded!("js/promise.js")),
     ("exports.js", embedded!("js/exports.js")),
@@ -112,12 +120,12 @@ impl Builder {
             .rsplit_once("//# sourceMappingURL=data:application/json;base64,")
             .context("esbuild made no source map")?;
         let name = main.strip_prefix(".")?.to_string_lossy();
-        let bundle: Bundle = [("main", &*name), ("main.js", script), ("main.js.map", map.trim())]
+        let bundle: Bundle = [(MAIN, &*name), ("main.js", script), ("main.js.map", map.trim())]
             .map(|(name, text)| (name.to_owned(), text.into()))
             .into();
-        let key = fingerprint(&(COMPONENTIZE.id(), SHIM));
+        let key = fingerprint(&(COMPONENTIZE.id(), ESBUILD.id(), POLYFILLS.map(|own| own.id()), SHIM));
         let engine = self.javascript.get(|| self.cache.archive_one(key, || self.build_engine()))?;
-        Ok(Guest::interpreted(engine, bundle))
+        Ok(Guest::with_bundle(engine, bundle))
     }
 
     fn bundle(&self, base: &Path, main: &Path) -> Result<Vec<u8>> {
@@ -152,6 +160,13 @@ impl Builder {
         let program = self.provide(&COMPONENTIZE)?.join("cli.mjs");
         self.observer.note("building the JavaScript engine, once");
         let work = self.workspace(SHIM)?;
+        let homes: Vec<PathBuf> = POLYFILLS.iter().map(|package| self.provide(package)).try_collect()?;
+        let folders = homes.iter().filter_map(|home| home.ancestors().find(|folder| folder.ends_with("node_modules")));
+        let mut esbuild = Command::new(self.provide(&ESBUILD)?.join("bin/esbuild"));
+        // Minified, it holds none of this machine's paths.
+        esbuild.args(["polyfills.js", "--bundle", "--minify-whitespace", "--minify-identifiers", "--log-level=error"]);
+        let polyfills = self.run(esbuild.current_dir(&work).env("NODE_PATH", std::env::join_paths(folders)?))?;
+        std::fs::write(work.join("polyfills.js"), polyfills)?;
         // The adapter describes WASI, so no copy of its WIT is kept here.
         let wasi = wit_component::metadata::decode(WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.1.resolve;
         for (id, package) in wasi.packages.iter().filter(|(_, package)| package.name.namespace == "wasi") {

@@ -9,6 +9,7 @@ macro_rules! embedded {
 
 mod c;
 mod component;
+mod data;
 mod javascript;
 mod lookalike;
 mod python;
@@ -21,19 +22,23 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
+use pybench_core::model::{Filter, Identity};
 use serde::{Deserialize, Serialize};
 
-pub use self::lookalike::Lookalike;
+pub use self::lookalike::{Lookalike, text_of};
 pub use self::python::{NATIVE_SOURCES, python_sources_hash};
+pub use self::rust::is_criterion_program;
 use crate::backend::native::Script;
 use crate::backend::wasm::{Code, Guest, Sandbox};
 use crate::cache::Cache;
-use crate::config::Environment;
+use crate::config::{BuildOptions, Config, Environment};
 use crate::contents::Contents;
 use crate::source::{Checkout, WorkingFiles};
 use crate::{Observer, files};
 
 const SUITE_WIT: &str = include_str!("../../wit/suite.wit");
+/// The same, as the Rust SDK tells the linker of it.
+const RUST_WORLD: &[u8] = include_bytes!("../../embedded/rust-src/world.bin");
 
 /// The files that mark the folder of a package.
 pub const MANIFESTS: [&str; 5] = ["Cargo.toml", "package.json", "pyproject.toml", "setup.py", "CMakeLists.txt"];
@@ -56,14 +61,12 @@ pub trait Toolchain: Sync {
 
     /// The words of a source that start with `bench_`. `None` where they say nothing of its benchmarks.
     fn benchmark_words(&self, source: &Path) -> Option<Vec<String>> {
-        let text = lookalike::text_of(source);
-        Some(
-            lookalike::benchmark_words(&text)
-                .unique()
-                .map(str::to_owned)
-                .chain(self.imported_benchmarks(source))
-                .collect(),
-        )
+        Some(words_of(self, source))
+    }
+
+    /// Whether a source is a suite that lies where another harness looks for it.
+    fn is_existing_suite(&self, _source: &Path) -> bool {
+        false
     }
 
     /// Whether `pybench build` wrote it.
@@ -82,12 +85,17 @@ pub trait Toolchain: Sync {
     }
 
     /// The source as it runs outside the sandbox, in a language that can.
-    fn native_script(&self, _builder: &Builder, _source: &Path) -> Option<Result<Script>> {
+    fn native_build(&self, _builder: &Builder, _source: &Path) -> Option<Result<Vec<Product>>> {
         None
     }
 
     /// A source may have several guests, or none.
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>>;
+}
+
+fn words_of(toolchain: &(impl Toolchain + ?Sized), source: &Path) -> Vec<String> {
+    let text = text_of(source);
+    lookalike::benchmark_words(&text).unique().map(str::to_owned).chain(toolchain.imported_benchmarks(source)).collect()
 }
 
 pub fn toolchain_of(file: &Path) -> Option<&'static dyn Toolchain> {
@@ -106,6 +114,8 @@ pub struct Product {
     pub made_from: Option<PathBuf>,
     pub pedigree: Option<Pedigree>,
     pub lookalikes: Vec<Lookalike>,
+    /// For a suite from another harness, its file from the project's root. That tells its benchmarks from namesakes.
+    pub suite_file: Option<String>,
 }
 
 /// What a built file keeps of its source, so that running either gates the same things.
@@ -125,15 +135,21 @@ pub struct Build {
     pub components: usize,
 }
 
+impl From<Form> for Product {
+    fn from(form: Form) -> Self {
+        Self { form, made_from: None, pedigree: None, lookalikes: Vec::new(), suite_file: None }
+    }
+}
+
 impl From<Guest> for Product {
     fn from(guest: Guest) -> Self {
-        Self { form: Form::Guest(guest), made_from: None, pedigree: None, lookalikes: Vec::new() }
+        Form::Guest(guest).into()
     }
 }
 
 impl From<Script> for Product {
     fn from(script: Script) -> Self {
-        Self { form: Form::Script(script), made_from: None, pedigree: None, lookalikes: Vec::new() }
+        Form::Script(script).into()
     }
 }
 
@@ -159,6 +175,8 @@ pub struct Builder {
     sandbox: Arc<Sandbox>,
     observer: Arc<dyn Observer>,
     environment: Environment,
+    pub options: BuildOptions,
+    excluded: Filter,
     /// In the checkout, if there is one.
     pub project_root: PathBuf,
     /// In the working tree.
@@ -197,19 +215,19 @@ impl Builder {
         cache: Arc<Cache>,
         sandbox: Arc<Sandbox>,
         observer: Arc<dyn Observer>,
-        environment: Environment,
-        project_root: &Path,
+        config: &Config,
         checkout: Option<Checkout>,
     ) -> Self {
-        let working_root = project_root.to_owned();
-        let project_root =
-            checkout.as_ref().map_or(project_root.to_owned(), |checkout| checkout.relocate(project_root));
+        let working_root = config.project.root.clone();
+        let project_root = checkout.as_ref().map_or(working_root.clone(), |checkout| checkout.relocate(&working_root));
         let (python_memory, python, python_with_numpy, javascript) = Default::default();
         Self {
             cache,
             sandbox,
             observer,
-            environment,
+            environment: config.environment.clone(),
+            options: config.build.clone(),
+            excluded: Filter::new(&config.layers.excluded),
             project_root,
             working_root,
             working_files: checkout.as_ref().map(|checkout| checkout.working.clone()),
@@ -228,6 +246,11 @@ impl Builder {
         self.cache.scratch.fill_folder(|folder| files::write_tree(folder, contents))
     }
 
+    /// Whether the project file leaves out a whole source.
+    pub fn is_excluded(&self, file: &Path) -> bool {
+        !self.excluded.is_empty() && self.excluded.admits(&Identity::named(&files::from_root(file, &self.project_root)))
+    }
+
     /// Refuses a revision's build that has read the working tree's code.
     pub fn check_input(&self, file: &Path) -> Result<()> {
         self.checkout.as_ref().map_or(Ok(()), |checkout| checkout.check_input(file))
@@ -236,5 +259,27 @@ impl Builder {
     fn relative_to_project(&self, source: &Path) -> Relative {
         let base = if source.starts_with(&self.project_root) { &self.project_root } else { files::folder_of(source) };
         Relative { base: base.to_owned(), path: Path::new(".").join(source.strip_prefix(base).expect("it is inside")) }
+    }
+}
+
+/// The world of the SDKs for compiled languages.
+fn suite_world() -> Result<(wit_parser::Resolve, wit_parser::WorldId)> {
+    let mut resolve = wit_parser::Resolve::new();
+    let package = resolve.push_str("suite.wit", SUITE_WIT)?;
+    let world = resolve.select_world(&[package], Some("suite-with-set-up"))?;
+    Ok((resolve, world))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_rust_sdk_has_the_world_of_the_wit_file() {
+        let (resolve, world) = super::suite_world().unwrap();
+        let encoded = wit_component::metadata::encode(&resolve, world, Default::default(), None).unwrap();
+        if encoded != super::RUST_WORLD {
+            let fresh = std::env::temp_dir().join("world.bin");
+            std::fs::write(&fresh, encoded).unwrap();
+            panic!("copy {} to guest-sdk/rust/src", fresh.display());
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pybench_core::model::{Declaration, Kind, Metrics, Returned, Sweep, Value};
+use pybench_core::model::{Declaration, Kind, Metrics, Returned, Value};
 use pybench_core::settings::{Assignment, Declared};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,10 @@ pub struct Greeting {
     pub interpreter: PathBuf,
     /// Comes before the interpreter's own.
     pub search_path: Vec<PathBuf>,
+    /// Comes after it.
+    pub last_path: Vec<PathBuf>,
+    /// Its files are pytest's, and no other benchmark is to share a process with that.
+    pub is_for_pytest: bool,
     /// In the checkout, if there is one.
     pub project: PathBuf,
     /// On both sides of a comparison of revisions.
@@ -75,17 +79,13 @@ pub struct DeclaredFunction {
     name: String,
     is_scored: bool,
     settings: Vec<(String, String)>,
-    sweep: Option<(String, Vec<String>)>,
 }
 
 impl From<DeclaredFunction> for Declaration {
-    fn from(DeclaredFunction { name, is_scored, settings, sweep }: DeclaredFunction) -> Self {
+    fn from(DeclaredFunction { name, is_scored, settings }: DeclaredFunction) -> Self {
         let assignments = settings.into_iter().map(|(name, text)| Assignment { name, text }).collect();
-        let (kind, sweep) = (
-            if is_scored { Kind::Scored } else { Kind::Timed },
-            sweep.map(|(parameter, values)| Sweep { parameter, values }),
-        );
-        Self::of_suite(name, kind, Declared { assignments, has_own_keywords: true }, sweep)
+        let kind = if is_scored { Kind::Scored } else { Kind::Timed };
+        Self::of_suite(name, kind, Declared { assignments, has_own_keywords: true }, None)
     }
 }
 

@@ -39,9 +39,9 @@ fn name_on_line(lines: &[&str], position: usize) -> Option<String> {
 
 /// No name has a line in it, since lines move between two builds.
 pub fn stacks(guest: &Guest, nodes: Vec<CallNode>) -> Result<Stacks> {
-    let compiled = match guest.bundle {
-        Some(_) => Vec::new(),
-        None => instrument::function_names(&guest.code.contents.read()?),
+    let compiled = match guest.is_interpreted() {
+        true => Vec::new(),
+        false => instrument::function_names(&guest.code.contents.read()?),
     };
     let script = guest.bundle.as_ref().and_then(|bundle| bundle.get("main.js")).map(|own| own.read()).transpose()?;
     let script = String::from_utf8_lossy(script.as_deref().unwrap_or_default());

@@ -56,7 +56,7 @@ pub fn load(path: &Path) -> Result<Loaded> {
     let source = appendix.source.map(|source| files::resolved(&files::folder_of(path).join(source)));
     let code = Code::new(bytes);
     let bundle: Bundle = appendix.bundle.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
-    let guest = if bundle.is_empty() { Guest::compiled(code) } else { Guest::interpreted(code, bundle) };
+    let guest = Guest::with_bundle(code, bundle);
     Ok(Loaded { guest, source, pedigree: pedigree.context("not a valid component")? })
 }
 

@@ -33,11 +33,11 @@ pub enum Variant {
 impl Variant {
     /// Inlining gains an interpreter nothing, and triples the time to compile it.
     pub fn fastest(guest: &Guest) -> Self {
-        if guest.bundle.is_some() { Self::Plain } else { Self::Inlined }
+        if guest.is_interpreted() { Self::Plain } else { Self::Inlined }
     }
 
     pub fn following_calls(guest: &Guest) -> Self {
-        if guest.bundle.is_some() { Self::WithFrames } else { Self::WithCalls }
+        if guest.is_interpreted() { Self::WithFrames } else { Self::WithCalls }
     }
 
     /// The variant whose engine it shares.

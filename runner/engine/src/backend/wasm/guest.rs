@@ -14,6 +14,8 @@ use crate::source::Departures;
 pub const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "bytecode/.pybench/site-packages"];
 /// In a bundle, it names what the interpreter can import ahead of the project's code.
 pub const OPENING_IMPORTS: &str = "site-packages/.opening-imports";
+/// In a bundle for an interpreter, it says what to run.
+pub const MAIN: &str = "main";
 /// In the bundle for an interpreter that has NumPy.
 pub const NUMPY_VERSION: &str = "numpy-version";
 
@@ -45,14 +47,14 @@ impl Code {
     }
 }
 
-/// Sources handed to an interpreter, by relative path. The guest sees them under `/.pybench`, and
+/// Sources handed to an interpreter, and data, by relative path. The guest sees them under `/.pybench`, and
 /// those under `root/` at `/` as well.
 pub type Bundle = BTreeMap<String, Contents>;
 
 /// All that the sandbox needs to make an instance.
 pub struct Guest {
     pub code: Arc<Code>,
-    /// `None` for code that was compiled whole.
+    /// `None` for compiled code that comes with no data.
     pub bundle: Option<Bundle>,
     /// Covers code, bundle and departures.
     pub hash: Hash,
@@ -72,17 +74,24 @@ impl Guest {
         Self { hash: code.contents.hash, code, bundle: None, searched: None, numpy: None, departures: None }
     }
 
-    pub fn interpreted(interpreter: Arc<Code>, bundle: Bundle) -> Self {
+    pub fn with_bundle(code: Arc<Code>, bundle: Bundle) -> Self {
+        if bundle.is_empty() {
+            return Self::compiled(code);
+        }
         let version = bundle.get(NUMPY_VERSION).and_then(|text| String::from_utf8(text.read().ok()?.into()).ok());
         let numpy = version.map(|version| NumPy { version, installed: None });
         Self {
-            hash: hash_of(&interpreter, bundle.iter()),
-            code: interpreter,
+            hash: hash_of(&code, bundle.iter()),
+            code,
             bundle: Some(bundle),
             searched: None,
             numpy,
             departures: None,
         }
+    }
+
+    pub fn is_interpreted(&self) -> bool {
+        self.bundle.as_ref().is_some_and(|bundle| bundle.contains_key(MAIN))
     }
 
     pub fn with_departures(self, departures: Option<Arc<Departures>>) -> Self {

@@ -215,14 +215,18 @@ impl<'a> Lease<'a> {
         if let Some(searched) = &guest.searched {
             failure.output = failure.output.replace(NOT_FOUND, searched);
         }
-        if failure.fault == Fault::TimedOut && (guest.bundle.is_some() || matches!(task, Task::Score { .. })) {
+        if failure.fault == Fault::TimedOut && (guest.is_interpreted() || matches!(task, Task::Score { .. })) {
             failure.backtrace = self.backtrace(program, timeout, task).unwrap_or_default();
         }
     }
 
     fn backtrace(&mut self, program: &Program, timeout: Duration, task: Task) -> Option<String> {
         let code = self.loadable(program, task.variant().or(Some(Variant::Metered))).ok()?;
-        let timeout = timeout.min(if code.bundle.is_some() { INTERPRETER_RERUN } else { BACKTRACE_RERUN });
+        let timeout = timeout.min(if self.sandbox.guest(program.hash).is_interpreted() {
+            INTERPRETER_RERUN
+        } else {
+            BACKTRACE_RERUN
+        });
         let reply = self.send(None, &Request { code, timeout, task, traces: true }, &mut |_| ());
         match reply.and_then(|reply| expect_reply!(reply, Scored)) {
             Ok(mut scoring) => Some(scoring.results.failures.pop()?.backtrace),
@@ -279,11 +283,11 @@ impl<'a> Lease<'a> {
 impl Worker for Lease<'_> {
     fn declare(&mut self, program: &Program, timeout: Duration) -> Result<Vec<Declaration>, Failure> {
         // Only an interpreter, which has to import a file, is slow to tell what it defines.
-        let mut declared = match self.sandbox.guest(program.hash).bundle {
-            Some(_) => {
+        let mut declared = match self.sandbox.guest(program.hash).is_interpreted() {
+            true => {
                 self.sandbox.remembered(program, ("declare", timeout), || self.ask_for_declarations(program, timeout))
             }
-            None => self.ask_for_declarations(program, timeout).map(|(declarations, _)| declarations),
+            false => self.ask_for_declarations(program, timeout).map(|(declarations, _)| declarations),
         };
         if let Err(failure) = &mut declared {
             self.explain(failure, program, timeout, Task::Declare);
@@ -338,7 +342,7 @@ impl Worker for Lease<'_> {
     fn replay(&mut self, call: Call, how: Replaying, on_output: &mut dyn FnMut(&[u8])) -> Replayed {
         let guest = self.sandbox.guest(call.program.hash);
         if how.profiles
-            && guest.bundle.is_some()
+            && guest.is_interpreted()
             && guest.code.contents.read().is_ok_and(|code| instrument::is_javascript(&code))
         {
             return self.replay_with_fuel_profile(call, how, on_output);

@@ -32,7 +32,7 @@ use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 
 use self::engine::Variant;
-pub use self::guest::{Bundle, Code, Guest, NUMPY_VERSION, OPENING_IMPORTS};
+pub use self::guest::{Bundle, Code, Guest, MAIN, NUMPY_VERSION, OPENING_IMPORTS};
 use self::lease::Lease;
 use self::process::WorkerProcess;
 pub use self::protocol::{CompiledSource, Imports};

@@ -123,7 +123,7 @@ impl Lease<'_> {
         timeout: Duration,
     ) -> Option<Held> {
         let input_of = entry.filter(|entry| entry.has_input()).cloned();
-        if input_of.is_none() && self.sandbox.guest(program.hash).bundle.is_none() {
+        if input_of.is_none() && !self.sandbox.guest(program.hash).is_interpreted() {
             return None;
         }
         let subject = Subject { program: program.hash, input_of, clock };

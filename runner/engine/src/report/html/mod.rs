@@ -34,6 +34,7 @@ struct Page {
     command: Option<String>,
     notes: Vec<String>,
     search_tables: Vec<Grid>,
+    group_tables: Vec<Grid>,
     sections: Vec<Section>,
     sweeps: Vec<Chart>,
     variant_charts: Vec<Chart>,
@@ -114,6 +115,7 @@ pub fn render(report: &Report) -> Result<String> {
             .enumerate()
             .map(|(index, outcome)| section(outcome, is_open(index, outcome.status), index < MOST_DETAILED))
             .collect(),
+        group_tables: super::groups::tables(report).into_iter().map(|table| grid(table, ROWS)).collect(),
         variant_charts: figures::variants(report),
         variant_table: super::variants::table(report).map(|table| grid(table, usize::MAX)),
         sweeps: [sweeps::by_value(&report.outcomes), sweeps::curves_together(&report.outcomes)]

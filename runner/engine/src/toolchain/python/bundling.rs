@@ -11,14 +11,15 @@ use itertools::Itertools;
 use super::imports::{Collector, Side, Wanted, absolute};
 use super::installed::{self, Installed};
 use super::numpy;
+use super::pytest::{self, Setting};
 use super::search::{SearchPath, guest_path};
-use crate::backend::wasm::{Code, Guest, NUMPY_VERSION, OPENING_IMPORTS};
+use crate::backend::wasm::{Code, Guest, MAIN, NUMPY_VERSION, OPENING_IMPORTS};
 use crate::files;
-use crate::toolchain::Builder;
+use crate::toolchain::{Builder, text_of};
 
-pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
+pub fn guest(builder: &Builder, main: &Path, pytest: Option<&Setting>) -> Result<Guest> {
     let interpreter = builder.python.get(|| builder.python_interpreter())?;
-    let search = SearchPath::new(builder, main);
+    let search = SearchPath::new(builder, main, pytest);
     let (mut project, root) = (Collector::new(builder, &search, &interpreter, Side::Project), search.first());
     let name = root.module_name(main);
     project.import(Wanted { name: name.clone(), is_standard: true, is_certain: true })?;
@@ -27,6 +28,7 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
     // Its file's name need not be a module's.
     let main_path = project.follow(root, main, true)?;
     project.search_entries.insert(0, root.search_entry());
+    pytest.map(|setting| add_setting(&mut project, main, setting)).transpose()?;
     let (installed, wanted_by_packages) = collect_both_sides(&mut project, &interpreter)?;
     project.privacy.tell();
     let lacking = builder.own_packages(files::folder_of(main)).lacking;
@@ -36,7 +38,9 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
 
     let site_paths = Vec::from_iter((!installed.bundle.is_empty()).then(|| guest_path("site-packages")));
     let mut bundle = installed.bundle.clone();
-    let imports = opening_imports(&project, &name, &main_path);
+    // A conftest.py comes before the file, and may do anything.
+    let imports =
+        if pytest.is_some() { vec!["pybench_pytest".to_owned()] } else { opening_imports(&project, &name, &main_path) };
     if !imports.is_empty() && !project.hides_standard_module {
         let facts = serde_json::json!({ "imports": imports, "project_modules": wanted_by_packages, "site_paths": site_paths, "native": installed.facts.native });
         bundle.insert(OPENING_IMPORTS.to_owned(), facts.to_string().into());
@@ -45,7 +49,7 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
     let shown = project.search_entries.values();
     let hidden =
         shown.clone().filter(|path| !path.starts_with("/.pybench")).map(|path| format!("/.pybench/root{path}"));
-    let header = serde_json::json!({
+    let mut header = serde_json::json!({
         "name": name,
         "file": guest_path(&main_path),
         "project_paths": shown.cloned().chain(hidden).collect_vec(),
@@ -53,19 +57,20 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
         "project_modules": project.top_modules,
         "native": project.native.union(&installed.facts.native).collect_vec(),
     });
+    if pytest.is_some() {
+        header["is_for_pytest"] = true.into();
+    }
     let bytecode = project.modules[&main_path].compiled.bytecode.as_ref().map(|own| own.read()).transpose()?;
-    bundle.insert(
-        "main".to_owned(),
-        [header.to_string().as_bytes(), b"\n", &bytecode.unwrap_or_default()].concat().into(),
-    );
+    bundle
+        .insert(MAIN.to_owned(), [header.to_string().as_bytes(), b"\n", &bytecode.unwrap_or_default()].concat().into());
     let uses_numpy = project.uses_numpy || installed.facts.uses_numpy;
     bundle.extend(project.bundle);
 
     let mut guest = if uses_numpy {
         bundle.insert(NUMPY_VERSION.to_owned(), numpy::VERSION.into());
-        Guest::interpreted(builder.python_with_numpy.get(|| builder.numpy_interpreter())?, bundle)
+        Guest::with_bundle(builder.python_with_numpy.get(|| builder.numpy_interpreter())?, bundle)
     } else {
-        Guest::interpreted(interpreter.clone(), bundle)
+        Guest::with_bundle(interpreter.clone(), bundle)
     };
     if let Some(numpy) = &mut guest.numpy {
         numpy.installed = search.sites().find_map(|site| {
@@ -74,6 +79,28 @@ pub fn guest(builder: &Builder, main: &Path) -> Result<Guest> {
         });
     }
     Ok(Guest { searched: Some(search.in_words()), ..guest })
+}
+
+/// Adds what pytest imports and reads, and the tests' data.
+fn add_setting(project: &mut Collector, main: &Path, setting: &Setting) -> Result<()> {
+    let (builder, search) = (project.builder, project.search);
+    for name in pytest::MODULES.into_iter().chain(setting.plugins.iter().map(AsRef::as_ref)) {
+        project.import(Wanted { name: name.to_owned(), is_standard: false, is_certain: true })?;
+    }
+    for (conftest, root) in setting.conftests.iter().filter_map(|own| Some((own, search.root_of(own)?))) {
+        project.import(Wanted { name: root.module_name(conftest), is_standard: false, is_certain: true })?;
+        project.follow(root, conftest, true)?;
+    }
+    for file in &setting.configurations {
+        project
+            .bundle
+            .insert(format!("root/{}", files::from_root(file, &builder.project_root)), builder.read_once(file)?);
+    }
+    let text = setting.conftests.iter().map(AsRef::as_ref).chain([main]).map(text_of).join("\n");
+    for (path, contents) in builder.data_of(main, &text)? {
+        project.bundle.entry(path).or_insert(contents);
+    }
+    Ok(())
 }
 
 /// Also returns the names of the project's modules that an installed package may import.

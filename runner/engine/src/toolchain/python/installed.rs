@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::imports::{Collector, Side, Wanted};
 use super::metadata::{Distribution, normalised};
+use super::pytest::PLUGIN_GROUP;
 use super::search::Root;
 use crate::backend::wasm::{Bundle, Code};
 use crate::contents::Archive;
@@ -142,7 +143,9 @@ impl Collector<'_> {
 
     /// Adds the metadata of what is bundled, and the plugins of each group that a module names in quotes.
     fn add_metadata(&mut self, site: &Root, distribution: &Distribution, quoted: &BTreeSet<String>) -> Result<()> {
-        for plugin in distribution.plugins.iter().filter(|plugin| quoted.contains(&plugin.group)) {
+        for plugin in
+            distribution.plugins.iter().filter(|plugin| quoted.contains(&plugin.group) && plugin.group != PLUGIN_GROUP)
+        {
             let wanted = Wanted { name: plugin.module.clone(), is_standard: false, is_certain: false };
             self.passed_on.insert(wanted.clone());
             self.import(wanted)?;

@@ -18,11 +18,13 @@ use pybench_core::model::fingerprint;
 const COMPONENTIZE: Package = Package::Python { name: "componentize-py", version: "0.25.1" };
 const ENVIRONMENT: &str = embedded!("python/environment.wat");
 const IDENTITY: &str = embedded!("python/identity.wat");
-const SOURCES: [(&str, &str); 15] = [
+const SOURCES: [(&str, &str); 17] = [
     ("first/pybench_compiler.py", embedded!("python/pybench_compiler.py")),
     ("first/pybench_entropy.py", embedded!("python/pybench_entropy.py")),
     ("first/pybench_calls.py", embedded!("python/pybench_calls.py")),
     ("first/pybench_finder.py", embedded!("python/pybench_finder.py")),
+    ("first/pybench_fixture.py", embedded!("python/pybench_fixture.py")),
+    ("first/pybench_pytest.py", embedded!("python/pybench_pytest.py")),
     ("first/pybench_loop.py", embedded!("python/pybench_loop.py")),
     ("first/pybench_signature.py", embedded!("python/pybench_signature.py")),
     ("first/pybench_heap.py", embedded!("python/pybench_heap.py")),

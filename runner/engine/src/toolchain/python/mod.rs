@@ -12,6 +12,7 @@ mod native;
 mod numpy;
 mod own_packages;
 mod private;
+mod pytest;
 mod search;
 
 use std::collections::HashMap;
@@ -31,7 +32,6 @@ pub use self::native::{NATIVE_SOURCES, python_sources_hash};
 use self::own_packages::OwnPackages;
 use super::lookalike::{benchmark_words, captured, pattern, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
-use crate::backend::native::Script;
 use crate::cache::LARGE_FILE_BYTES;
 use crate::contents::Contents;
 use crate::files;
@@ -59,7 +59,15 @@ impl Toolchain for Python {
     }
 
     fn may_define_benchmarks(&self, file: &Path) -> bool {
-        text_passes(file, binds_benchmark_name)
+        text_passes(file, binds_benchmark_name) || pytest::is_suite(file)
+    }
+
+    fn benchmark_words(&self, file: &Path) -> Option<Vec<String>> {
+        (!pytest::is_suite(file)).then(|| super::words_of(self, file))
+    }
+
+    fn is_existing_suite(&self, file: &Path) -> bool {
+        pytest::is_suite(file)
     }
 
     fn imported_benchmarks(&self, file: &Path) -> Vec<String> {
@@ -81,12 +89,26 @@ impl Toolchain for Python {
     }
 
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
-        Ok(vec![bundling::guest(builder, source)?.into()])
+        products(builder, source, |pytest| Ok(bundling::guest(builder, source, pytest)?.into()))
     }
 
-    fn native_script(&self, builder: &Builder, source: &Path) -> Option<Result<Script>> {
-        Some(native::script(builder, source))
+    fn native_build(&self, builder: &Builder, source: &Path) -> Option<Result<Vec<Product>>> {
+        Some(products(builder, source, |pytest| Ok(native::script(builder, source, pytest)?.into())))
     }
+}
+
+/// One for pytest's benchmarks, and one for pybench's own. A file may have both.
+fn products(
+    builder: &Builder,
+    file: &Path,
+    make: impl Fn(Option<&pytest::Setting>) -> Result<Product>,
+) -> Result<Vec<Product>> {
+    if !pytest::is_suite(file) {
+        return Ok(vec![make(None)?]);
+    }
+    let suite_file = Some(files::from_root(file, &builder.project_root));
+    let tests = Product { suite_file, ..make(Some(&pytest::Setting::of(builder, file)?))? };
+    Ok([tests].into_iter().chain(pytest::has_own_benchmarks(file).then(|| make(None)).transpose()?).collect())
 }
 
 /// Whether a `bench_` name is defined or assigned, as opposed to imported or mentioned.

@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::editable::{Editable, editables};
 use super::environment::children;
+use super::pytest::Setting;
 use crate::files;
 use crate::toolchain::lookalike::{captured, pattern, text_of};
 use crate::toolchain::{Builder, is_generated};
@@ -116,16 +117,16 @@ pub struct SearchPath<'a> {
     /// The benchmark file's folder.
     own: PathBuf,
     project: Vec<Root>,
+    /// One of our own, after the user's.
+    last_site: Option<PathBuf>,
     /// Found only when an import needs it, because asking Python is slow.
     installed: OnceCell<Vec<Root>>,
 }
 
 impl<'a> SearchPath<'a> {
-    pub fn new(builder: &'a Builder, main: &Path) -> Self {
+    pub fn new(builder: &'a Builder, main: &Path, pytest: Option<&Setting>) -> Self {
         let project_root = &builder.project_root;
-        let is_package = |folder: &Path| folder != project_root && folder.join("__init__.py").is_file();
         let own = files::folder_of(main);
-        let above_packages = own.ancestors().find(|folder| !is_package(folder)).unwrap_or(own);
         let variable = builder.environment.raw("PYTHONPATH").unwrap_or_default();
         let named = std::env::split_paths(variable)
             .filter(|folder| !folder.as_os_str().is_empty())
@@ -136,9 +137,10 @@ impl<'a> SearchPath<'a> {
         let packages = in_project
             .filter(|folder| MANIFESTS.iter().any(|name| folder.join(name).is_file()))
             .chain([&**project_root]);
-        let folders = [above_packages, own]
+        let folders = [above_packages(main, project_root), own]
             .map(Path::to_owned)
             .into_iter()
+            .chain(pytest.iter().flat_map(|own| own.folders.clone()))
             .chain(named)
             .chain(added_by_hand(main, project_root))
             .chain(packages.flat_map(|folder| [folder.to_owned(), folder.join("src")]))
@@ -150,8 +152,14 @@ impl<'a> SearchPath<'a> {
             builder,
             own: own.to_owned(),
             project: folders.unique().enumerate().map(root).collect(),
+            last_site: pytest.and_then(|own| own.site.clone()),
             installed: OnceCell::new(),
         }
+    }
+
+    /// The one that a module of the project is imported from.
+    pub fn root_of(&self, file: &Path) -> Option<&Root> {
+        self.project.iter().find(|root| root.folder == above_packages(file, &self.builder.project_root))
     }
 
     pub fn project_folders(&self) -> impl Iterator<Item = &Path> {
@@ -189,7 +197,10 @@ impl<'a> SearchPath<'a> {
             let editables = sites.iter().flat_map(|site| editables(site)).map(editable);
             let (linked, added): (Vec<_>, Vec<_>) =
                 editables.partition(|root| sites.iter().any(|site| links_into(site, &root.folder, self.builder)));
-            let sites = sites.iter().map(|folder| Root::new(folder.clone(), "site-packages".into(), true));
+            let sites = sites
+                .iter()
+                .chain(&self.last_site)
+                .map(|folder| Root::new(folder.clone(), "site-packages".into(), true));
             linked.into_iter().chain(sites).chain(added).collect()
         })
     }
@@ -231,8 +242,13 @@ fn roots_among<'a>(roots: impl Iterator<Item = (usize, &'a Root)>, name: &str) -
     namespace
 }
 
+pub fn above_packages<'a>(file: &'a Path, project_root: &Path) -> &'a Path {
+    let is_package = |folder: &&Path| *folder != project_root && folder.join("__init__.py").is_file();
+    file.ancestors().skip(1).find(|folder| !is_package(folder)).unwrap_or(files::folder_of(file))
+}
+
 /// The project's folders that a file seems to put on `sys.path`, by the strings on those lines.
-fn added_by_hand(file: &Path, root: &Path) -> Vec<PathBuf> {
+pub fn added_by_hand(file: &Path, root: &Path) -> Vec<PathBuf> {
     let text = text_of(file);
     let lines = text.lines().filter(|line| line.contains("sys.path.insert(") || line.contains("sys.path.append("));
     let folder_of_line = |line| {

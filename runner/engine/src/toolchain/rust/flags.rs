@@ -7,10 +7,19 @@ use anyhow::Result;
 use cargo_metadata::{Metadata, Package};
 use itertools::Itertools;
 
+use super::shadow::Shadow;
 use super::{Rust, TARGET};
 
+/// Benchmarks that were written for this machine count on the stack of its main thread.
+const NATIVE_STACK: &str = "-Clink-arg=-zstack-size=8388608";
+
 /// SIMD for speed, and remapped paths, so that the same source burns the same fuel anywhere.
-pub(super) fn rustflags(rust: &Rust, metadata: &Metadata, package: &Package) -> Result<String> {
+pub(super) fn rustflags(
+    rust: &Rust,
+    metadata: &Metadata,
+    package: &Package,
+    shadow: Option<&Shadow>,
+) -> Result<String> {
     let config = cargo_config2::Config::load_with_cwd(rust.folder)?;
     let rustlib = Path::new(ask_rustc(&config, rust, "--print=sysroot")?.trim()).join("lib/rustlib");
     let path_dependencies =
@@ -25,12 +34,18 @@ pub(super) fn rustflags(rust: &Rust, metadata: &Metadata, package: &Package) -> 
             (metadata.workspace_root.clone().into(), ".".to_owned()),
             (metadata.target_directory.clone().into(), "/target".to_owned()),
         ])
+        .flat_map(|(path, name)| {
+            shadow.map(|own| (own.place_of(&path), name.clone())).into_iter().chain([(path, name)])
+        })
         .sorted_by_key(|(path, _)| path.as_os_str().len());
     let remaps = places.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
     // Whichever way flags are passed hides the user's own, so those are read and passed along.
     let own = config.rustflags(TARGET)?.unwrap_or_default().flags;
     // A `target-cpu=native` that was meant for the host would turn off WebAssembly's default features.
-    let features = ["-Ctarget-cpu=generic", "-Ctarget-feature=+simd128"].map(str::to_owned);
+    let features = ["-Ctarget-cpu=generic", "-Ctarget-feature=+simd128"]
+        .into_iter()
+        .chain(shadow.map(|_| NATIVE_STACK))
+        .map(str::to_owned);
     Ok(own.into_iter().chain(features).chain(allocator_out_of_line(&rustlib)).chain(remaps).join("\x1f"))
 }
 

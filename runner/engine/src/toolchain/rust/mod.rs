@@ -1,22 +1,25 @@
 //! Cargo packages: a `cdylib`, or the files in `benches/`.
 
+mod build;
+mod criterion;
+mod features;
 mod flags;
 mod freshness;
+mod shadow;
 mod targets;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use cargo_metadata::{Artifact, Message, Metadata};
+use cargo_metadata::Metadata;
 use itertools::Itertools;
 
-use self::flags::rustflags;
-use self::freshness::Freshness;
+use self::build::PackageBuild;
 use self::targets::Selected;
-use super::lookalike::{benchmark_words, text_of};
+use super::lookalike::{Lookalike, benchmark_words, pattern, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
-use crate::backend::wasm::component;
+use crate::backend::wasm::Guest;
 use crate::files;
 
 const TARGET: &str = "wasm32-wasip2";
@@ -31,13 +34,23 @@ impl Toolchain for Cargo {
     fn may_define_benchmarks(&self, file: &Path) -> bool {
         file.ends_with("Cargo.toml")
             || text_passes(file, |text| {
-                text.contains("pybench::") || text.contains("::bench]") || text.contains("::bench(")
+                text.contains("pybench::")
+                    || text.contains("::bench]")
+                    || text.contains("::bench(")
+                    || is_criterion_program(text)
             })
     }
 
     fn benchmark_words(&self, manifest: &Path) -> Option<Vec<String>> {
         let text = targets::package_files(files::folder_of(manifest)).iter().map(|file| text_of(file)).join("\n");
-        Some(benchmark_words(&text).unique().map(str::to_owned).collect())
+        (!is_criterion_program(&text)).then(|| benchmark_words(&text).unique().map(str::to_owned).collect())
+    }
+
+    fn is_existing_suite(&self, manifest: &Path) -> bool {
+        let text = text_of(manifest);
+        let has_benches = manifest.with_file_name("benches").is_dir() || text.contains("[[bench]]");
+        let is_vendored = manifest.with_file_name(".cargo-checksum.json").exists();
+        has_benches && !is_vendored && (text.contains("criterion") || text.contains("pybench"))
     }
 
     /// The manifest of the file's package.
@@ -60,6 +73,13 @@ impl Toolchain for Cargo {
     }
 }
 
+pub fn is_criterion_program(text: &str) -> bool {
+    text.contains("riterion")
+        && (text.contains("criterion_main!")
+            || text.contains("criterion_group!")
+            || text.contains("Criterion::default"))
+}
+
 /// Runs Rust's tools for one package.
 struct Rust<'a> {
     folder: &'a Path,
@@ -78,11 +98,6 @@ impl Rust<'_> {
         command.env("CARGO_TERM_COLOR", "never");
         command
     }
-}
-
-fn artifacts(messages: &[u8]) -> Vec<Artifact> {
-    let artifact = |message| if let Ok(Message::CompilerArtifact(artifact)) = message { Some(artifact) } else { None };
-    Message::parse_stream(messages).filter_map(artifact).collect()
 }
 
 impl Builder {
@@ -105,68 +120,68 @@ impl Builder {
         let package =
             metadata.packages.iter().find(|package| files::resolved(package.manifest_path.as_ref()) == manifest);
         let Some(package) = package else { return Ok(Vec::new()) };
-        let targets = targets::select(package)?;
+        let mut targets = targets::select(package)?;
+        targets.retain(|own| !self.is_excluded(own.target.src_path.as_ref()));
         if targets.is_empty() {
             return Ok(Vec::new());
         }
-
-        let mut build = rust.cargo();
-        build.args(["build", "--release", "--target", TARGET, "--message-format=json-render-diagnostics"]);
-        build
-            .args(["--manifest-path", package.manifest_path.as_str()])
-            .args(targets.iter().flat_map(|selected| &selected.flags));
-        build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(&rust, &metadata, package)?);
-        // How code is split into units decides what is inlined. Split, an unrelated edit moves fuel by over 1%.
-        build.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1").env("CARGO_INCREMENTAL", "0");
-        // The allocator and the functions that burn fuel are known by their names.
-        build.env("CARGO_PROFILE_RELEASE_STRIP", "false");
-        let build_folder =
-            self.checkout.as_ref().map_or(metadata.target_directory.clone().into(), |own| own.build_folder.clone());
-        build.arg("--target-dir").arg(&build_folder);
-        let messages = match self.run(&mut build) {
-            Err(error) if error.to_string().contains("target may not be installed") => {
-                self.observer.note(&format!("adding the Rust target {TARGET} with rustup"));
-                let added = self.run(rust.command(Command::new("rustup")).args(["target", "add", TARGET]));
-                added.with_context(|| format!("Rust lacks its WebAssembly target; run: rustup target add {TARGET}"))?;
-                build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(&rust, &metadata, package)?);
-                self.run(&mut build)?
-            }
-            messages => messages?,
-        };
-
-        let mut artifacts = artifacts(&messages);
-        let freshness = Freshness::of(&artifacts, metadata.workspace_root.as_ref(), &build_folder);
-        if !freshness.stale.is_empty() {
-            let packages = freshness.stale.iter().flat_map(|id| ["--package", &id.repr]).collect_vec();
-            // Macros and build scripts are built for this machine.
-            for platform in [&["--target", TARGET][..], &[]] {
-                self.run(
-                    rust.cargo()
-                        .args(["clean", "--release", "--target-dir"])
-                        .arg(&build_folder)
-                        .args(platform)
-                        .args(&packages),
-                )?;
-            }
-            artifacts = self::artifacts(&self.run(&mut build)?);
+        // A revision may be from before a feature.
+        if self.checkout.is_none() {
+            features::check_known(&self.options.features, &metadata)?;
         }
-        freshness.record();
-        if let Some(checkout) = &self.checkout {
-            let local = artifacts.iter().filter(|artifact| freshness::is_local(artifact));
-            let mut inputs = local.flat_map(|artifact| freshness::sources(artifact, metadata.workspace_root.as_ref()));
-            inputs.try_for_each(|file| checkout.check_input(&file))?;
+        let features = features::for_package(&self.options.features, package);
+        let enabled = features::enabled(&features, package);
+        let lacking =
+            |own: &Selected| own.target.required_features.iter().filter(|name| !enabled.contains(*name)).join(",");
+        let advice = |own: &Selected| format!("{} needs `--features {}`", self.name_of(own), lacking(own));
+        let left_out = targets.extract_if(.., |own| !lacking(own).is_empty()).map(|own| advice(&own)).join(", and ");
+        if !left_out.is_empty() && self.checkout.is_none() {
+            self.observer.note(&format!("not run: {left_out}"));
         }
-        artifacts.retain(|artifact| artifact.package_id == package.id);
-        let guest = |Selected { target, lookalikes, .. }| {
-            let own = artifacts
-                .iter()
-                .filter(|artifact| artifact.target.name == target.name && artifact.target.kind == target.kind);
-            let Some(file) = own.flat_map(|artifact| &artifact.filenames).find(|file| file.extension() == Some("wasm"))
-            else {
-                bail!("cargo made no component of the target `{}`", target.name);
-            };
-            Ok(Product { lookalikes, ..component::load(file.as_ref())?.guest.into() })
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.cargo_products(&PackageBuild { builder: self, rust, metadata: &metadata, package, features }, &targets)
+    }
+
+    /// A target that cannot be built is an error under its file's name, and hides no other.
+    fn cargo_products(&self, build: &PackageBuild, targets: &[Selected]) -> Result<Vec<Product>> {
+        let guests = match build.guests(targets) {
+            Ok(guests) => guests.into_iter().map(anyhow::Ok).collect_vec(),
+            Err(error) if targets.len() == 1 || !targets.iter().any(|own| own.is_criterion) => return Err(error),
+            Err(_) => targets.chunks(1).map(|alone| Ok(build.guests(alone)?.remove(0))).collect(),
         };
-        targets.into_iter().map(guest).collect()
+        let (mut products, mut unbuilt) = (Vec::new(), Vec::new());
+        for (selected, guest) in targets.iter().zip(guests) {
+            match guest {
+                Ok(guest) => products.push(self.cargo_product(selected, guest)?),
+                Err(error) => unbuilt.push(Lookalike { name: self.name_of(selected), cause: format!("{error:#}") }),
+            }
+        }
+        match products.first_mut() {
+            Some(first) => first.lookalikes.extend(unbuilt),
+            None => bail!(unbuilt.remove(0).cause),
+        }
+        Ok(products)
+    }
+
+    fn cargo_product(&self, selected: &Selected, guest: Guest) -> Result<Product> {
+        let Selected { target, lookalikes, is_criterion, code, text, .. } = selected;
+        if !is_criterion {
+            return Ok(Product { lookalikes: lookalikes.clone(), ..guest.into() });
+        }
+        let for_other_machines = pattern!(r"cfg\w*!?\s*\([^\]]*\b(?:target_\w+|unix|windows)\b");
+        if self.checkout.is_none() && for_other_machines.is_match(code) {
+            self.observer.note(&format!(
+                "{} has code for some platforms only: what is off for {TARGET} is not run",
+                self.name_of(selected)
+            ));
+        }
+        let guest = Guest::with_bundle(guest.code, self.data_of(target.src_path.as_ref(), text)?);
+        Ok(Product { lookalikes: lookalikes.clone(), suite_file: Some(self.name_of(selected)), ..guest.into() })
+    }
+
+    fn name_of(&self, selected: &Selected) -> String {
+        files::from_root(selected.target.src_path.as_ref(), &self.project_root)
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use cargo_metadata::{DependencyKind, Package, Target};
 use itertools::Itertools;
 
+use super::{criterion, is_criterion_program};
 use crate::files;
 use crate::toolchain::is_generated;
 use crate::toolchain::lookalike::{Lookalike, captured, code_of, pattern, text_of, unused};
@@ -16,6 +17,11 @@ pub struct Selected<'a> {
     /// Cargo's flags for it.
     pub flags: Vec<&'a str>,
     pub lookalikes: Vec<Lookalike>,
+    pub is_criterion: bool,
+    /// Of all its modules.
+    pub text: String,
+    /// The same without comments and strings.
+    pub code: String,
 }
 
 /// The Rust files of the package in `folder`, without those of packages inside it.
@@ -56,8 +62,7 @@ fn annotated(code: &str, sdk: &str) -> Vec<String> {
 }
 
 fn lookalikes(code: &str, sdk: &str) -> Vec<Lookalike> {
-    let left_out =
-        "it is not in the build: is it behind a `cfg` that is off for wasm32-wasip2 or the default features?";
+    let left_out = "it is not in the build: is it behind a `cfg` that is off for wasm32-wasip2 or these features?";
     let left_out = annotated(code, sdk).into_iter().map(|name| Lookalike { name, cause: left_out.to_owned() });
     // Tests, and other harnesses' benchmarks, have an attribute or take a `&mut` of their own.
     let plain = pattern!(r"(?:^|[;{}])\s*(?:pub\s+)?fn\s+(bench_\w+)\s*\(\s*(?:\)|\w+\s*:\s*u32)");
@@ -69,18 +74,26 @@ pub fn select(package: &Package) -> Result<Vec<Selected<'_>>> {
     let dependency = |name: &'static str| package.dependencies.iter().filter(move |dependency| dependency.name == name);
     let library_uses = |name| dependency(name).any(|dependency| dependency.kind == DependencyKind::Normal);
     let sdk = dependency("pybench").next().map(|own| own.rename.as_ref().unwrap_or(&own.name).replace('-', "_"));
+    let has_criterion = criterion::dependency_of(package).is_some();
     let (mut selected, mut reached) = (Vec::new(), BTreeSet::new());
     for target in &package.targets {
         let is_component = target.is_cdylib() && (library_uses("pybench") || library_uses("wit-bindgen"));
-        let may_use_sdk = target.is_bench() && sdk.is_some();
-        if !is_component && !may_use_sdk {
+        if !is_component && !(target.is_bench() && (sdk.is_some() || has_criterion)) {
             continue;
         }
         let (modules, sdk) = (module_files(target.src_path.as_ref()), sdk.as_deref().unwrap_or("pybench"));
-        let code = modules.iter().map(|file| code_of(&text_of(file))).join(";");
-        if is_component || code.contains(&format!("{sdk}::")) || code.contains(&format!("crate {sdk}")) {
+        let texts = modules.iter().map(|file| text_of(file)).collect_vec();
+        let code = texts.iter().map(|text| code_of(text)).join(";");
+        let uses_sdk = is_component || code.contains(&format!("{sdk}::")) || code.contains(&format!("crate {sdk}"));
+        let is_criterion = has_criterion && !is_component && is_criterion_program(&code);
+        if uses_sdk && is_criterion {
+            let file = files::shown(target.src_path.as_ref());
+            bail!("{} has benchmarks for both pybench and criterion: give each kind a file of its own", file.display());
+        }
+        if uses_sdk || is_criterion {
             let flags = if is_component { vec!["--lib"] } else { vec!["--bench", &target.name] };
-            selected.push(Selected { target, flags, lookalikes: lookalikes(&code, sdk) });
+            let lookalikes = if is_criterion { Vec::new() } else { lookalikes(&code, sdk) };
+            selected.push(Selected { target, flags, lookalikes, is_criterion, text: texts.concat(), code });
             reached.extend(modules);
         }
     }

@@ -70,15 +70,8 @@ fn bare_declaration(export: &str, item: &ComponentItem) -> Declaration {
              `f64`, `list<tuple<string, f64>>` or `list<tuple<s64, list<tuple<string, f64>>>>`"
         )),
     };
-    Declaration {
-        name: export.replace('-', "_"),
-        kind,
-        bare_export: Some(export.to_owned()),
-        settings: Declared::default(),
-        sweep: None,
-        imported_from: None,
-        has_input: false,
-    }
+    let name = export.replace('-', "_");
+    Declaration { kind, bare_export: Some(export.to_owned()), ..Declaration::refused(&name, String::new()) }
 }
 
 fn suite_declaration(declared: wit::Declaration) -> Declaration {

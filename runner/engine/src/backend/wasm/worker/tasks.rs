@@ -229,7 +229,7 @@ impl Execution<'_> {
             (self.surroundings.seed, self.surroundings.clock) = (seed, clock);
         }
         let mut instance = self.instantiate_to_time(image)?;
-        instance.follow_calls(self.surroundings.bundle.is_some())?;
+        instance.follow_calls(self.surroundings.bundle.is_some_and(|bundle| bundle.is_for_interpreter()))?;
         let fuel = match work {
             Followed::Timed(counting) => count(&mut instance, target, counting)?.1,
             Followed::Seed(seed, _) => {

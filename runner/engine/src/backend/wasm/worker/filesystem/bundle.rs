@@ -11,9 +11,14 @@ use wasmtime_wasi::p2::{FsError, FsResult};
 use super::super::failure::Refusal;
 use super::contents::Contents;
 use super::layer::Shape;
+use crate::backend::wasm::guest::MAIN;
 use crate::backend::wasm::protocol::{Extent, Manifest};
 
 impl Manifest {
+    pub fn is_for_interpreter(&self) -> bool {
+        self.extents.contains_key(MAIN)
+    }
+
     /// The files below a folder, by their paths from there.
     fn below(&self, folder: &str) -> impl Iterator<Item = &str> {
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };

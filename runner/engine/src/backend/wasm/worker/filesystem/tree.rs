@@ -80,6 +80,9 @@ impl Tree {
         let sources = bundle.filter(|bundle| bundle.shape("root").is_ok());
         let mut layers = Vec::from_iter(bundle.map(|bundle| Layer::bundled(BUNDLE, bundle, "", false)));
         layers.extend(sources.map(|bundle| Layer::bundled("", bundle, "root", true)));
+        // Compiled code knows its package by the absolute path that it was built under.
+        let (data, absolute) = (sources.filter(|bundle| !bundle.is_for_interpreter()), project.to_string_lossy());
+        layers.extend(data.map(|bundle| Layer::bundled(absolute.trim_start_matches('/'), bundle, "root", false)));
         layers.extend(mounts.iter().map(|mount| Layer::granted(&mount.place, &mount.host, true)));
         for Mount { aliases, host, .. } in mounts {
             layers.extend(aliases.iter().map(|alias| Layer::granted(alias, host, false)));
@@ -94,7 +97,7 @@ impl Tree {
             quota,
             has_looked_around,
             project: project.to_owned(),
-            is_watched: sources.is_none(),
+            is_watched: sources.is_none() || data.is_some(),
             probes,
         }
     }

@@ -1,0 +1,149 @@
+"""Has pytest collect a file's tests that use the `benchmark` fixture, and run one of them for each batch.
+
+This also runs in the user's own interpreter, so it keeps to Python 3.10.
+"""
+
+import ast
+import atexit
+import gc
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pybench_calls
+import pytest
+from _pytest.config import _prepareconfig
+from _pytest.runner import runtestprotocol
+from pybench_finder import Declared, refused
+from pybench_fixture import BenchmarkFixture, Order, UsageError
+
+FIXTURE = "benchmark"
+# The project's own options mostly steer what is replaced or left out here.
+OVERRIDES = "addopts= required_plugins= minversion= filterwarnings= strict=no strict_config=no strict_markers=no"
+OTHERS_PLUGINS = "benchmark codspeed pytest_cov cacheprovider faulthandler"
+ARGUMENTS = [
+    *["-qq", "--capture=no", "--assert=plain", "--tb=no"],
+    *(word for override in OVERRIDES.split() for word in ("-o", override)),
+    *(word for plugin in OTHERS_PLUGINS.split() for word in ("-p", f"no:{plugin}")),
+]
+SKIP_ADVICE = "Name it under `exclude` in pybench.toml if it is not to be gated"
+
+
+class SkipError(Exception):
+    """A benchmark that is skipped on some machines must not pass for one that was measured."""
+
+
+class Plugin:
+    def __init__(self) -> None:
+        self.order = Order(0)
+        self.errors: list[BaseException] = []
+
+    @pytest.fixture(name=FIXTURE)
+    def fixture(self, request: pytest.FixtureRequest) -> BenchmarkFixture:
+        return BenchmarkFixture(request.node.name, self.order)
+
+    def pytest_addoption(self, pluginmanager: Any) -> None:
+        # A conftest.py may have hooks of the plugins that are left out.
+        pluginmanager.check_pending = lambda: None
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", f"{FIXTURE}: options of pytest-benchmark")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        self.errors.extend([call.excinfo.value] if call.excinfo else [])
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[None]) -> None:
+        if call.when == "collect":
+            self.pytest_runtest_makereport(call)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped and isinstance(report.longrepr, tuple):
+            self.errors.append(pytest.skip.Exception(report.longrepr[2].removeprefix("Skipped: ")))
+
+    def raise_first_error(self) -> None:
+        errors, self.errors = self.errors, []
+        for error in errors:
+            if isinstance(error, pytest.skip.Exception):
+                raise SkipError(f"pytest skips it here: {error}. {SKIP_ADVICE}")
+            if isinstance(error, pytest.FixtureLookupError):
+                raise LookupError(f"it has no fixture `{error.argname}`. Those of plugins need `--native`")
+            raise (error.__cause__ or error) if isinstance(error, pytest.Collector.CollectError) else error
+
+
+def name_of(item: pytest.Item) -> str:
+    return item.nodeid.partition("::")[2]
+
+
+def declared(item: Any) -> Declared:
+    marker = item.get_closest_marker(FIXTURE)
+    group = (marker and marker.kwargs.get("group")) or ("[" in item.name and name_of(item).partition("[")[0])
+    # Each batch warms up by itself too.
+    settings = [("pybench.adopted", "0"), ("default.warmup", "2"), *([("default.group", str(group))] if group else [])]
+    return Declared(name_of(item), False, settings)
+
+
+def written_tests(file: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(Path(file).read_bytes())):
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.name.startswith(("test", "bench_")):
+            is_fixture = any("fixture" in ast.unparse(decorator) for decorator in node.decorator_list)
+            if not is_fixture and any(argument.arg == FIXTURE for argument in node.args.args):
+                yield node.name
+
+
+class Suite:
+    def __init__(self, file: str, more_arguments: list[str]) -> None:
+        self.file, self.plugin = file, Plugin()
+        os.environ.pop("PYTEST_ADDOPTS", None)
+        config = _prepareconfig([file, *ARGUMENTS, *more_arguments], [self.plugin])
+        self.session = pytest.Session.from_config(config)
+        config._do_configure()
+        config.hook.pytest_sessionstart(session=self.session)
+        self.collected: list[Any] = []
+        # A conftest.py often deselects or skips benchmarks unless a flag is given, so that hook is not called.
+        for node in self.session.perform_collect(genitems=False):
+            self.collected.extend(self.session.genitems(node))
+        self.plugin.raise_first_error()
+        self.items = {name_of(item): item for item in self.collected if FIXTURE in getattr(item, "fixturenames", ())}
+        atexit.register(self.session._setupstate.teardown_exact, None)
+
+    def declare(self) -> list[Declared]:
+        known = {getattr(item, "originalname", None) for item in self.collected}
+        cause = "it takes `benchmark`, but pytest does not collect it: see `python_functions` and `python_classes`"
+        strays = [refused(name, cause) for name in dict.fromkeys(written_tests(self.file)) if name not in known]
+        return [declared(item) for item in self.items.values() if not item.get_closest_marker("skip")] + strays
+
+    def run_test(self, item: Any, order: Order) -> None:
+        self.plugin.order = order
+        self.session._setupstate.teardown_exact(item)
+        # With its parent to come next, only the fixtures of the function itself are torn down.
+        runtestprotocol(item, log=False, nextitem=item.parent)
+        self.plugin.raise_first_error()
+        if not order.was_used:
+            raise UsageError("it takes the `benchmark` fixture, but never calls it")
+
+    def timed_loop(self, name: str, settle: Callable[[], None]) -> Callable[[int], None]:
+        item, has_called, is_forgiven = self.items[name], False, False
+        settle()
+
+        def run(iterations: int) -> None:
+            nonlocal has_called, is_forgiven
+            if not iterations:
+                gc.collect()
+                pybench_calls.region.start()
+                pybench_calls.region.stop()
+            while iterations:
+                order = Order(iterations, warms_up=has_called)
+                try:
+                    self.run_test(item, order)
+                except Exception:
+                    if not order.was_cut_short:
+                        raise
+                    # The test may count on all of its rounds, and is judged with those.
+                    if not is_forgiven:
+                        self.run_test(item, Order(0, is_whole=True))
+                    is_forgiven = True
+                iterations, has_called = order.calls_left, True
+
+        return run
