@@ -24,12 +24,22 @@ class Order:
     """What one run of a test is to do, and what came of it."""
 
     calls_left: int
-    # What the target works on has just been made anew, and only its very first call is to be cold.
-    warms_up: bool = False
+    # It asks the runner for further batches, and so sets up only once.
+    stays: bool = False
     # `pedantic` makes all the calls that it was told to, as assertions on their number need.
     is_whole: bool = False
     was_used: bool = False
     was_cut_short: bool = False
+
+    def has_calls(self) -> bool:
+        while self.stays and not self.calls_left:
+            iterations = pybench_calls.region.next_batch()
+            self.stays, self.calls_left = iterations is not None, iterations or 0
+            # Whether a collection falls inside the region must not depend on what came before.
+            gc.collect()
+            if iterations == 0:
+                measure(print, (), {}, 0)
+        return self.calls_left > 0
 
 
 def measure(target: Target, args: Sequence[Any], kwargs: Mapping[str, Any], calls: int) -> Any:
@@ -57,16 +67,19 @@ class BenchmarkFixture:
         if self.order.was_used:
             raise UsageError("the `benchmark` fixture can be used once in a test")
         self.order.was_used = True
-        # Whether a collection falls inside the region must not depend on what came before.
         gc.collect()
         return self.order
 
     def __call__(self, target: Target, /, *args: Any, **kwargs: Any) -> Any:
         order = self.begin()
-        if order.warms_up:
-            target(*args, **kwargs)
-        calls, order.calls_left = order.calls_left, 0
-        return measure(target, args, kwargs, calls)
+        while order.has_calls():
+            calls, order.calls_left = order.calls_left, 0
+            result = measure(target, args, kwargs, calls)
+            if not order.stays:
+                return result
+            # Kept, it would pass for the next batch's memory.
+            del result
+        return target(*args, **kwargs)
 
     def pedantic(
         self,
@@ -94,20 +107,16 @@ class BenchmarkFixture:
             return result
 
         order, result = self.begin(), None
+        for _ in range(warmup_rounds + rounds * order.is_whole):
+            result = play_round(iterations, is_measured=False)
         if order.is_whole:
-            for _ in range(warmup_rounds + rounds):
-                result = play_round(iterations, is_measured=False)
             # As pytest-benchmark does, to have a result.
             return play_round(1, is_measured=False) if iterations > 1 else result
-        if order.warms_up and (warmup_rounds or rounds * iterations > 1):
-            play_round(1, is_measured=False)
-            allowed = (warmup_rounds + rounds) * iterations - 1
-        else:
-            allowed = rounds * iterations
-        allowed = min(allowed, order.calls_left)
-        for done in range(0, allowed, iterations):
-            result = play_round(min(iterations, allowed - done), is_measured=True)
-        order.calls_left -= allowed
+        allowed = rounds * iterations
+        while allowed and order.has_calls():
+            calls = min(iterations, allowed, order.calls_left)
+            allowed, order.calls_left = allowed - calls, order.calls_left - calls
+            result = play_round(calls, is_measured=True)
         order.was_cut_short = True
         return result
 

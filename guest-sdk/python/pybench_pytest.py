@@ -1,4 +1,4 @@
-"""Has pytest collect a file's tests that use the `benchmark` fixture, and run one of them for each batch.
+"""Has pytest collect a file's tests that use the `benchmark` fixture, and run them.
 
 This also runs in the user's own interpreter, so it keeps to Python 3.10.
 """
@@ -11,12 +11,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import pybench_calls
 import pytest
 from _pytest.config import _prepareconfig
 from _pytest.runner import runtestprotocol
 from pybench_finder import Declared, refused
-from pybench_fixture import BenchmarkFixture, Order, UsageError
+from pybench_fixture import BenchmarkFixture, Order, UsageError, measure
 
 FIXTURE = "benchmark"
 # The project's own options mostly steer what is replaced or left out here.
@@ -79,8 +78,7 @@ def name_of(item: pytest.Item) -> str:
 def declared(item: Any) -> Declared:
     marker = item.get_closest_marker(FIXTURE)
     group = (marker and marker.kwargs.get("group")) or ("[" in item.name and name_of(item).partition("[")[0])
-    # Each batch warms up by itself too.
-    settings = [("pybench.adopted", "0"), ("default.warmup", "2"), *([("default.group", str(group))] if group else [])]
+    settings = [("pybench.adopted", "0"), *([("default.group", str(group))] if group else [])]
     return Declared(name_of(item), False, settings)
 
 
@@ -123,18 +121,18 @@ class Suite:
         if not order.was_used:
             raise UsageError("it takes the `benchmark` fixture, but never calls it")
 
-    def timed_loop(self, name: str, settle: Callable[[], None]) -> Callable[[int], None]:
-        item, has_called, is_forgiven = self.items[name], False, False
+    def timed_loop(self, name: str, settle: Callable[[], None], checks_first: bool) -> Callable[[int], None]:
+        """`checks_first` has the first batch run the test to its end, where the runner will not ask for that."""
+        item, stays, is_forgiven = self.items[name], not checks_first, False
         settle()
 
         def run(iterations: int) -> None:
-            nonlocal has_called, is_forgiven
+            nonlocal stays, is_forgiven
             if not iterations:
                 gc.collect()
-                pybench_calls.region.start()
-                pybench_calls.region.stop()
+                measure(print, (), {}, 0)
             while iterations:
-                order = Order(iterations, warms_up=has_called)
+                order = Order(iterations, stays)
                 try:
                     self.run_test(item, order)
                 except Exception:
@@ -144,6 +142,6 @@ class Suite:
                     if not is_forgiven:
                         self.run_test(item, Order(0, is_whole=True))
                     is_forgiven = True
-                iterations, has_called = order.calls_left, True
+                iterations, stays = order.calls_left, True
 
         return run

@@ -71,7 +71,7 @@ def pytest_suite() -> Any:
 def timed_loop(name: str, point: int) -> Callable[[int], None]:
     pybench_entropy.follow(0)
     if is_for_pytest():
-        loop: Callable[[int], None] = pytest_suite().timed_loop(name, pybench_heap.settle)
+        loop: Callable[[int], None] = pytest_suite().timed_loop(name, pybench_heap.settle, checks_first=False)
         return loop
     return pybench_calls.timed_loop(benchmark(name), point, pybench_heap.settle)
 

@@ -4,13 +4,13 @@ use std::future::Future;
 use std::hint::black_box;
 use std::marker::PhantomData;
 
-use crate::abi::{start_region, stop_region};
+use crate::abi::{next_batch, start_region, stop_region};
 use crate::async_executor::AsyncExecutor;
 use crate::measurement::{Measurement, WallTime};
-use crate::suite::Order;
 
 const CUSTOM: &str = "`iter_custom` takes its own time, so there is nothing that pybench could count. \
                       Use another form of `iter`, or name it under `exclude` in pybench.toml";
+const TWICE: &str = "it calls `iter` twice, and criterion would report only the second: make two benchmarks of it";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BatchSize {
@@ -21,92 +21,75 @@ pub enum BatchSize {
     NumIterations(u64),
 }
 
-/// Calls whose inputs exist at once.
-#[derive(Clone, Copy)]
-struct Batch {
-    calls: usize,
-    is_measured: bool,
-}
-
-impl Batch {
-    fn inputs<I>(self, make: impl FnMut() -> I) -> Vec<I> {
-        black_box(std::iter::repeat_with(make).take(self.calls).collect())
-    }
-
-    fn start(self) {
-        if self.is_measured {
-            start_region();
-        }
-    }
-
-    fn stop(self) {
-        if self.is_measured {
-            stop_region();
-        }
-    }
-}
-
 /// Each form is written once for plain routines and for async ones, whose calls are followed by `.await`.
+///
+/// What a routine has captured is hidden from the optimiser, which would move work on a constant out of the loop.
 macro_rules! run_batches {
-    (dropping $order:expr, $routine:ident $($wait:tt)*) => {
-        for batch in batches($order, BatchSize::NumBatches(1)) {
-            batch.start();
-            for _ in 0..batch.calls {
-                // What it has captured is hidden too, or work on a constant input is moved out of the loop.
+    (dropping $first:expr, $routine:ident $($wait:tt)*) => {
+        for calls in regions($first, BatchSize::NumBatches(1)) {
+            start_region();
+            for _ in 0..calls {
                 black_box(black_box(&mut $routine)()$($wait)*);
             }
-            batch.stop();
+            stop_region();
         }
     };
-    ($inputs:ident.$take:ident($($range:tt)?) of $order:expr, $size:ident, $make:ident, $routine:ident $($wait:tt)*) => {
-        for batch in batches($order, $size) {
-            let (mut $inputs, mut outputs) = (batch.inputs(&mut $make), Vec::with_capacity(batch.calls));
-            batch.start();
+    ($inputs:ident.$take:ident($($range:tt)?) of $first:expr, $size:ident, $make:ident, $routine:ident $($wait:tt)*) => {
+        for calls in regions($first, $size) {
+            let mut $inputs = black_box(Vec::from_iter(std::iter::repeat_with(&mut $make).take(calls)));
+            let mut outputs = Vec::with_capacity(calls);
+            start_region();
             for input in $inputs.$take($($range)?) {
                 outputs.push(black_box(&mut $routine)(input)$($wait)*);
             }
-            batch.stop();
+            stop_region();
             black_box((outputs, $inputs));
         }
     };
 }
 
+/// The calls of each measured region, for as long as the runner asks for batches. `first` is that of the first batch.
 #[inline(never)]
-fn batches(Order { iterations, warms_up }: Order, size: BatchSize) -> Box<dyn Iterator<Item = Batch>> {
-    let total = iterations as usize;
-    let most = match size {
-        BatchSize::SmallInput => total.div_ceil(10),
-        BatchSize::LargeInput => total.div_ceil(1000),
-        BatchSize::PerIteration => 1,
-        BatchSize::NumBatches(count) => u64::from(iterations).div_ceil(count.max(1)) as usize,
-        BatchSize::NumIterations(calls) => calls.clamp(1, iterations.into()) as usize,
+fn regions(first: Option<u32>, size: BatchSize) -> Box<dyn Iterator<Item = usize>> {
+    let split = move |iterations: u32| {
+        let most = match size {
+            BatchSize::SmallInput => iterations.div_ceil(10).into(),
+            BatchSize::LargeInput => iterations.div_ceil(1000).into(),
+            BatchSize::PerIteration => 1,
+            BatchSize::NumBatches(count) => u64::from(iterations).div_ceil(count.max(1)),
+            BatchSize::NumIterations(calls) => calls.min(iterations.into()),
+        };
+        let (total, most) = (iterations as usize, most.max(1) as usize);
+        (0..total.max(1)).step_by(most).map(move |done| most.min(total - done))
     };
-    let batch = move |done: usize| Batch { calls: most.min(total - done), is_measured: true };
-    let warm_up = warms_up.then_some(Batch { calls: 1, is_measured: false });
-    Box::new(warm_up.into_iter().chain((0..total).step_by(most).map(batch)))
+    Box::new(
+        first
+            .into_iter()
+            .flat_map(|first| std::iter::once(first).chain(std::iter::from_fn(next_batch)))
+            .flat_map(split),
+    )
 }
 
 pub struct Bencher<'a, M: Measurement = WallTime> {
-    order: Order,
+    first_batch: Option<u32>,
     pub(crate) result: Result<(), &'static str>,
     measurement: PhantomData<&'a M>,
 }
 
 impl<'a, M: Measurement> Bencher<'a, M> {
-    pub(crate) fn new(order: Order) -> Self {
-        Self { order, result: Err("it never calls `iter`, or another form of it"), measurement: PhantomData }
+    pub(crate) fn new(iterations: u32) -> Self {
+        let result = Err("it never calls `iter`, or another form of it");
+        Self { first_batch: Some(iterations), result, measurement: PhantomData }
     }
 
-    fn take_order(&mut self) -> Order {
-        if self.result != Err(CUSTOM) {
-            self.result = Ok(());
-        }
-        self.order
+    fn begin(&mut self) -> Option<u32> {
+        self.result = self.first_batch.map(drop).ok_or(TWICE);
+        self.first_batch.take()
     }
 
     #[inline(never)]
     pub fn iter<O, R: FnMut() -> O>(&mut self, mut routine: R) {
-        run_batches!(dropping self.take_order(), routine);
+        run_batches!(dropping self.begin(), routine);
     }
 
     #[inline(never)]
@@ -116,7 +99,7 @@ impl<'a, M: Measurement> Bencher<'a, M> {
         mut routine: R,
         size: BatchSize,
     ) {
-        run_batches!(inputs.drain(..) of self.take_order(), size, setup, routine);
+        run_batches!(inputs.drain(..) of self.begin(), size, setup, routine);
     }
 
     #[inline(never)]
@@ -125,7 +108,7 @@ impl<'a, M: Measurement> Bencher<'a, M> {
         S: FnMut() -> I,
         R: FnMut(&mut I) -> O,
     {
-        run_batches!(inputs.iter_mut() of self.take_order(), size, setup, routine);
+        run_batches!(inputs.iter_mut() of self.begin(), size, setup, routine);
     }
 
     pub fn iter_with_setup<I, O, S: FnMut() -> I, R: FnMut(I) -> O>(&mut self, setup: S, routine: R) {
@@ -156,8 +139,8 @@ pub struct AsyncBencher<'a, 'b, A: AsyncExecutor, M: Measurement = WallTime> {
 
 impl<A: AsyncExecutor, M: Measurement> AsyncBencher<'_, '_, A, M> {
     pub fn iter<O, R: FnMut() -> F, F: Future<Output = O>>(&mut self, mut routine: R) {
-        let order = self.bencher.take_order();
-        self.executor.block_on(async { run_batches!(dropping order, routine.await) });
+        let first = self.bencher.begin();
+        self.executor.block_on(async { run_batches!(dropping first, routine.await) });
     }
 
     pub fn iter_batched<I, O, S, R, F>(&mut self, mut setup: S, mut routine: R, size: BatchSize)
@@ -166,8 +149,8 @@ impl<A: AsyncExecutor, M: Measurement> AsyncBencher<'_, '_, A, M> {
         R: FnMut(I) -> F,
         F: Future<Output = O>,
     {
-        let order = self.bencher.take_order();
-        self.executor.block_on(async { run_batches!(inputs.drain(..) of order, size, setup, routine.await) });
+        let first = self.bencher.begin();
+        self.executor.block_on(async { run_batches!(inputs.drain(..) of first, size, setup, routine.await) });
     }
 
     pub fn iter_batched_ref<I, O, S, R, F>(&mut self, mut setup: S, mut routine: R, size: BatchSize)
@@ -176,8 +159,8 @@ impl<A: AsyncExecutor, M: Measurement> AsyncBencher<'_, '_, A, M> {
         R: FnMut(&mut I) -> F,
         F: Future<Output = O>,
     {
-        let order = self.bencher.take_order();
-        self.executor.block_on(async { run_batches!(inputs.iter_mut() of order, size, setup, routine.await) });
+        let first = self.bencher.begin();
+        self.executor.block_on(async { run_batches!(inputs.iter_mut() of first, size, setup, routine.await) });
     }
 
     pub fn iter_with_setup<I, O, S: FnMut() -> I, R: FnMut(I) -> F, F: Future<Output = O>>(

@@ -108,8 +108,8 @@ impl<M: Measurement> BenchmarkGroup<'_, M> {
         let parts = [Some(self.name.clone()), id.function, id.parameter];
         let name = Vec::from_iter(parts.into_iter().flatten()).join("/");
         let offer = Offer { name, group: &self.name, throughput: self.throughput.as_ref(), is_of_time: M::IS_TIME };
-        if let Some(order) = suite::offer(offer) {
-            let mut bencher = Bencher::new(order);
+        if let Some(iterations) = suite::offer(offer) {
+            let mut bencher = Bencher::new(iterations);
             std::hint::black_box(routine)(&mut bencher);
             suite::conclude(bencher.result);
         }

@@ -1,12 +1,11 @@
 //! Answers the runner by calling the program's own `main`, and hearing of each benchmark as that comes to it.
 //!
-//! A benchmark borrows from the function that defines it, so that function runs again for each batch. A benchmark's
-//! point says which target of a `criterion_group!` that is, and the other targets are passed over.
+//! A benchmark's point says which target of a `criterion_group!` defines it, and the others are passed over.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use crate::abi::{start_region, stop_region, Declaration, Scores};
+use crate::abi::{Declaration, Scores};
 use crate::Throughput;
 
 /// A point is the target's number times this, plus the number of earlier namesakes in that target.
@@ -26,16 +25,9 @@ pub struct Offer<'a> {
     pub is_of_time: bool,
 }
 
-#[derive(Clone, Copy)]
-pub struct Order {
-    pub iterations: u32,
-    /// What the benchmark works on has just been made anew, and only its very first call is to be cold.
-    pub warms_up: bool,
-}
-
 enum Task {
     Declare { found: Vec<Declaration>, targets_by_name: BTreeMap<String, Vec<usize>> },
-    Run { name: String, target: usize, namesakes_to_pass: Option<usize>, order: Order },
+    Run { name: String, target: usize, namesakes_to_pass: Option<usize>, iterations: u32 },
 }
 
 thread_local! {
@@ -44,7 +36,6 @@ thread_local! {
     static TARGETS_MET: Cell<usize> = const { Cell::new(0) };
     /// Counted from 1. It is 0 in a `main` that calls its benchmarks itself.
     static TARGET: Cell<usize> = const { Cell::new(0) };
-    static HAS_CALLED: Cell<bool> = const { Cell::new(false) };
 }
 
 fn run_main(task: Task) -> Option<Task> {
@@ -68,8 +59,8 @@ pub fn run_target(target: &mut dyn FnMut()) {
     }
 }
 
-/// Returns what to do, if this is the benchmark that is to be run.
-pub fn offer(offer: Offer) -> Option<Order> {
+/// Returns the iterations of the first batch, if this is the benchmark that is to be run.
+pub fn offer(offer: Offer) -> Option<u32> {
     TASK.with_borrow_mut(|task| match task.as_mut()? {
         Task::Declare { found, targets_by_name } => {
             let earlier = targets_by_name.entry(offer.name.clone()).or_default();
@@ -77,12 +68,12 @@ pub fn offer(offer: Offer) -> Option<Order> {
             earlier.push(TARGET.get());
             None
         }
-        Task::Run { name, target, namesakes_to_pass, order } => {
+        Task::Run { name, target, namesakes_to_pass, iterations } => {
             let is_namesake =
                 name.strip_prefix(&offer.name).is_some_and(|rest| rest.is_empty() || rest.starts_with(NUMBERING));
             let left = namesakes_to_pass.filter(|_| is_namesake && *target == TARGET.get())?;
             *namesakes_to_pass = left.checked_sub(1);
-            (left == 0).then_some(*order)
+            (left == 0).then_some(*iterations)
         }
     })
 }
@@ -94,8 +85,7 @@ pub fn conclude(result: Result<(), &'static str>) {
 /// `earlier` has the target of each namesake so far.
 fn declaration(Offer { name, group, throughput, is_of_time }: &Offer, earlier: &[usize]) -> Declaration {
     let point = TARGET.get() * POINTS_A_TARGET + earlier.iter().filter(|target| **target == TARGET.get()).count();
-    // Each batch warms up by itself.
-    let mut settings = vec![("pybench.adopted", point.to_string()), ("default.warmup", "1".to_owned())];
+    let mut settings = vec![("pybench.adopted", point.to_string())];
     settings.extend((name != group).then(|| ("default.group", group.to_string())));
     settings.extend(throughput.map(|own| ("default.throughput", own.as_setting())));
     let other_measurement =
@@ -113,14 +103,8 @@ pub fn declare() -> Result<Vec<Declaration>, String> {
 }
 
 pub fn run(name: &str, point: usize, iterations: u32) -> Result<(), String> {
-    if iterations == 0 {
-        start_region();
-        stop_region();
-        return Ok(());
-    }
-    let order = Order { iterations, warms_up: HAS_CALLED.replace(true) };
     let (target, namesakes_to_pass) = (point / POINTS_A_TARGET, Some(point % POINTS_A_TARGET));
-    run_main(Task::Run { name: name.to_owned(), target, namesakes_to_pass, order });
+    run_main(Task::Run { name: name.to_owned(), target, namesakes_to_pass, iterations });
     RESULT.take().unwrap_or(Err("it was not defined again when its function ran alone")).map_err(str::to_owned)
 }
 

@@ -15,7 +15,7 @@ import os
 import signal
 import time
 import traceback
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from functools import cache
 from types import FrameType
@@ -47,7 +47,8 @@ def pytest_suite(file: str) -> Any:
 class Stopwatch:
     """Takes wall time, since the work may be on other threads or on a device."""
 
-    def __init__(self) -> None:
+    def __init__(self, next_batch: Callable[[], int | None]) -> None:
+        self.next_batch = next_batch
         self.seconds = 0.0
         self.started: float | None = None
 
@@ -67,12 +68,36 @@ def wait_for_device() -> None:
         torch.cuda.synchronize()
 
 
+class Channel:
+    def __init__(self, descriptor: int) -> None:
+        self.requests, self.replies = open(descriptor, "rb"), open(descriptor, "wb", closefd=False)  # noqa: SIM115
+        self.process = os.getpid()
+        # One that came while a test was waiting for its next batch. The request before it has its reply.
+        self.put_back: list[Any] = []
+
+    def receive(self) -> Any:
+        """`None` at the end."""
+        return self.put_back.pop() if self.put_back else json.loads(self.requests.readline() or "null")
+
+    def reply(self, answer: dict[str, object]) -> None:
+        if os.getpid() != self.process:
+            os._exit(0)
+        if not self.put_back:
+            reply = {"answer": answer, "cpu_seconds": sum(os.times()[:4])}
+            self.replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
+            self.replies.flush()
+
+
 class Server:
     """A method for each request."""
 
-    def __init__(self, project: str, is_for_pytest: bool) -> None:
-        self.project, self.is_for_pytest = project, is_for_pytest
-        self.stopwatch = pybench_calls.region = Stopwatch()
+    def __init__(self, channel: Channel, project: str, is_for_pytest: bool) -> None:
+        self.channel, self.project, self.is_for_pytest = channel, project, is_for_pytest
+        self.stopwatch = pybench_calls.region = Stopwatch(self.next_batch)
+        # The iterations of each call that is left of a `time` request, and the instance that it is for.
+        self.calls: deque[int] = deque()
+        self.instance = 0
+        self.is_profiling = False
         # The last one that a scored benchmark asked for.
         self.input: object = None
         self.input_of: object = None
@@ -95,17 +120,32 @@ class Server:
         self, module: list[str], function: str, point: int, instance: int, is_fresh: bool, calls: list[int]
     ) -> float:
         if is_fresh and self.is_for_pytest:
-            self.loops[instance] = pytest_suite(module[1]).timed_loop(function, gc.freeze)
+            self.loops[instance] = pytest_suite(module[1]).timed_loop(function, gc.freeze, checks_first=True)
             pybench_imports.IMPORTER.reseed(0)
         elif is_fresh:
             benchmark = Benchmark(getattr(load(*module)[0], function))
             pybench_imports.IMPORTER.reseed(0)
             # Frozen, a large library's objects are spared the collection before each call.
             self.loops[instance] = pybench_calls.timed_loop(benchmark, point, gc.freeze)
-        self.stopwatch.seconds = 0.0
-        for iterations in calls:
-            self.loops[instance](iterations)
+        self.stopwatch.seconds, self.calls, self.instance = 0.0, deque(calls), instance
+        while self.calls:
+            self.loops[instance](self.calls.popleft())
         return self.stopwatch.seconds
+
+    def next_batch(self) -> int | None:
+        """Serves requests from inside a test, for as long as they are about it."""
+        while not self.calls:
+            if self.is_profiling or pybench_imports.READS.refusal:
+                return None
+            pybench_calls.flush_output()
+            self.channel.reply({"Ok": self.stopwatch.seconds})
+            request = self.channel.receive()
+            wanted = (request or {}).get("time")
+            if not wanted or wanted["is_fresh"] or wanted["instance"] != self.instance:
+                self.channel.put_back.append(request)
+                return None
+            self.stopwatch.seconds, self.calls = 0.0, deque(wanted["calls"])
+        return self.calls.popleft()
 
     def profile(self, request: dict[str, Any], seconds: float) -> object:
         """Repeats a request, and counts the stacks that it is found in."""
@@ -121,12 +161,14 @@ class Server:
 
         signal.signal(signal.SIGALRM, sample)
         signal.setitimer(signal.ITIMER_REAL, SAMPLING_SECONDS, SAMPLING_SECONDS)
+        self.is_profiling = True
         try:
             deadline = time.monotonic() + seconds
             while time.monotonic() < deadline:
                 self.handle(request)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
+            self.is_profiling = False
         return list(stacks.items())
 
     def shown(self, text: str) -> str:
@@ -153,24 +195,18 @@ class Server:
 
 def main() -> None:
     # No benchmark, and no program that one starts, can then read or write the channel by accident.
-    channel = os.dup(0)
+    channel = Channel(os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
     # A process pool would otherwise run this file again in each process that it spawns.
     del sys.modules["__main__"].__file__
-    process = os.getpid()
-    with open(channel, "rb") as requests, open(channel, "wb", closefd=False) as replies:
-        greeting = json.loads(requests.readline())
-        sys.path += greeting["last_path"]
-        pybench_imports.prepare(greeting["search_path"], greeting["working_tree"], greeting["revision"])
-        server = Server(greeting["project"], greeting["is_for_pytest"])
-        for line in requests:
-            reply = {"answer": server.answer(json.loads(line)), "cpu_seconds": sum(os.times()[:4])}
-            if os.getpid() != process:
-                os._exit(0)
-            replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
-            replies.flush()
+    greeting = channel.receive()
+    sys.path += greeting["last_path"]
+    pybench_imports.prepare(greeting["search_path"], greeting["working_tree"], greeting["revision"])
+    server = Server(channel, greeting["project"], greeting["is_for_pytest"])
+    while request := channel.receive():
+        channel.reply(server.answer(request))
     # Temporary files go, but nothing waits for threads or takes large libraries apart.
     atexit._run_exitfuncs()
     os._exit(0)

@@ -7,6 +7,7 @@
 #![allow(dead_code)]
 
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::suite;
 
@@ -21,6 +22,28 @@ extern "C" {
     fn import_start();
     #[link_name = "stop"]
     fn import_stop();
+    #[link_name = "next-batch"]
+    fn import_next_batch(option: *mut [u32; 2]);
+}
+
+extern "C" {
+    fn __wasm_call_ctors();
+}
+
+/// Only a program's own entry point would do this by itself.
+fn construct_statics() {
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    if !IS_DONE.swap(true, Ordering::Relaxed) {
+        // SAFETY: the linker provides it, and this is its one call.
+        unsafe { __wasm_call_ctors() }
+    }
+}
+
+pub fn next_batch() -> Option<u32> {
+    let mut option = [0; 2];
+    // SAFETY: the runner writes a tag and a number there.
+    unsafe { import_next_batch(&mut option) };
+    (option[0] != 0).then_some(option[1])
 }
 
 #[inline]
@@ -113,11 +136,13 @@ unsafe fn received(bytes: *mut u8, length: usize) -> String {
 
 #[export_name = "pybench:suite/benchmarks@1.0.0#declare"]
 extern "C" fn declare() -> *const Answer<List<Declaration>> {
+    construct_statics();
     answer(suite::declare().map(List::from_iter))
 }
 
 #[export_name = "pybench:suite/benchmarks@1.0.0#score"]
 unsafe extern "C" fn score(name: *mut u8, length: usize, point: usize, seed: u32) -> *const Answer<Scores> {
+    construct_statics();
     answer(suite::score(&received(name, length), point, seed))
 }
 
@@ -125,6 +150,7 @@ unsafe extern "C" fn score(name: *mut u8, length: usize, point: usize, seed: u32
 unsafe extern "C" fn run(name: *mut u8, length: usize, point: usize, iterations: u32) -> *const Answer<()> {
     // One that were left on the heap for each call would count as the benchmark's leak.
     const DONE: &Answer<()> = &Answer::Ok(());
+    construct_statics();
     match suite::run(&received(name, length), point, iterations) {
         Ok(()) => DONE,
         error => answer(error),
@@ -138,5 +164,6 @@ extern "C" fn load() -> *const Answer<Absent<Text>> {
 
 #[export_name = "pybench:suite/set-up@1.0.0#make-input"]
 unsafe extern "C" fn make_input(name: *mut u8, length: usize, point: usize) -> *const Answer<Absent<Text>> {
+    construct_statics();
     answer(suite::make_input(&received(name, length), point).map(|()| Absent::new()))
 }

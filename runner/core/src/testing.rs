@@ -53,7 +53,7 @@ pub fn benchmark(name: &str, kind: Kind) -> Benchmark {
     let home = Home { path: "x.py".into(), program: "hash".to_owned(), backend: Default::default(), numpy: None };
     Benchmark {
         id: Identity { home: Some(home), label: label("x.py"), ..Identity::named(name) },
-        entry: Entry::Suite { function: name.to_owned(), point: 0, has_input: false },
+        entry: Entry::Suite { function: name.to_owned(), point: 0, has_input: false, is_adopted: false },
         settings: Settings::default_of(kind),
         origins: Default::default(),
     }

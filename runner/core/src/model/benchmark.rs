@@ -28,7 +28,7 @@ impl Kind {
 /// How a backend reaches a benchmark inside its program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Entry {
-    Suite { function: String, point: u32, has_input: bool },
+    Suite { function: String, point: u32, has_input: bool, is_adopted: bool },
     Bare { export: String },
 }
 
@@ -263,6 +263,7 @@ impl Declaration {
                 function: self.name.clone(),
                 point: point.map_or(self.adopted.unwrap_or(0), |point| point.position as u32),
                 has_input: self.has_input,
+                is_adopted: self.adopted.is_some(),
             },
         }
     }

@@ -53,10 +53,8 @@ impl<'a> Sampler<'a> {
         while count < most {
             let batch = self.batch(worker, false, Pace { iterations: count, iterations_a_call: count })?;
             let set_up = batch.total.saturating_sub(batch.measured);
-            let fixed = *fixed_set_up.get_or_insert(set_up);
-            // The jitter of a long set-up must not pass for the making of inputs.
-            let (making_inputs, budget) = (set_up.saturating_sub(fixed), INPUT_BUDGET.max(fixed));
-            let room = length.div_duration_f64(batch.measured).min(budget.div_duration_f64(making_inputs));
+            let making_inputs = set_up.saturating_sub(*fixed_set_up.get_or_insert(set_up));
+            let room = length.div_duration_f64(batch.measured).min(INPUT_BUDGET.div_duration_f64(making_inputs));
             if room < CLOSE_ENOUGH {
                 break;
             }

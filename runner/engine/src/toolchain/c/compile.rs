@@ -16,9 +16,10 @@ use crate::cache::Shelf;
 use crate::toolchain::{Builder, has_ending, is_generated};
 use crate::{files, platform};
 
-const HEADER: (&str, &str) = ("pybench.h", embedded!("c/pybench.h"));
+const OWN_HEADERS: [(&str, &str); 2] =
+    [("pybench.h", embedded!("c/pybench.h")), ("pybench_libcxx.h", embedded!("c/pybench_libcxx.h"))];
 const RUNTIME: [(&str, &str); 2] =
-    [("pybench.c", embedded!("c/pybench.c")), ("pybench_throw.c", embedded!("c/pybench_throw.c"))];
+    [("pybench.c", embedded!("c/pybench.c")), ("pybench_libcxx.c", embedded!("c/pybench_libcxx.c"))];
 const TARGET_FLAGS: [&str; 4] = ["-target", "wasm32-wasi", "-O2", "-msimd128"];
 /// Zig would otherwise define NDEBUG, and a failed assertion must not pass.
 const FIRST_FLAGS: [&str; 3] = ["-UNDEBUG", "-ffp-contract=off", "-g0"];
@@ -91,7 +92,7 @@ impl<'a> Compiler<'a> {
         let is_header = |path: &PathBuf| has_ending(path, &HEADER_ENDINGS);
         let found = walk.build().flatten().map(ignore::DirEntry::into_path).filter(is_header);
         let headers = fingerprint(&found.map(|path| files::from_root(&path, &base)).sorted().collect_vec());
-        Ok(Self { builder, work: builder.workspace(RUNTIME.into_iter().chain([HEADER]))?, base, headers })
+        Ok(Self { builder, work: builder.workspace(RUNTIME.into_iter().chain(OWN_HEADERS))?, base, headers })
     }
 
     pub fn command(&self, is_cpp: bool) -> Result<Command> {
@@ -102,6 +103,7 @@ impl<'a> Compiler<'a> {
 
     fn command_for(&self, Unit { source, flags }: &Unit) -> Result<Command> {
         let mut command = self.command(is_cpp(source))?;
+        command.args(is_cpp(source).then_some("--include=pybench_libcxx.h"));
         command.args(FIRST_FLAGS).args(flags).args(LAST_FLAGS).arg("-isystem").arg(&self.work).arg(source);
         Ok(command)
     }
@@ -114,7 +116,7 @@ impl<'a> Compiler<'a> {
     pub fn runtime(&self) -> Result<Vec<Object>> {
         let object = |(name, text): (&str, &str)| {
             let unit = Unit { source: self.work.join(name), flags: Vec::new() };
-            self.compiled(unit, fingerprint(&(ZIG.id(), TARGET_FLAGS, FIRST_FLAGS, HEADER, text)), Vec::new())
+            self.compiled(unit, fingerprint(&(ZIG.id(), TARGET_FLAGS, FIRST_FLAGS, OWN_HEADERS, text)), Vec::new())
         };
         RUNTIME.into_iter().map(object).collect()
     }
@@ -123,7 +125,7 @@ impl<'a> Compiler<'a> {
         let cache = &self.builder.cache;
         let hash_of = |file: &Path| std::fs::read(self.base.join(file)).ok().map(|bytes| blake3::hash(&bytes));
         let own = (unit.source.as_os_str(), hash_of(&unit.source), &unit.flags);
-        let key = fingerprint(&(ZIG.id(), TARGET_FLAGS, FIRST_FLAGS, LAST_FLAGS, HEADER, self.headers, own));
+        let key = fingerprint(&(ZIG.id(), TARGET_FLAGS, FIRST_FLAGS, LAST_FLAGS, OWN_HEADERS, self.headers, own));
         let holds = |known: &Preprocessed| {
             known.inputs.iter().all(|(file, hash)| hash.is_some() && hash_of(file.as_ref()) == *hash)
         };

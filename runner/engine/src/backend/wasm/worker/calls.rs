@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use wasmtime::{AsContextMut, CallHook, Result, ensure};
 
 use super::frames::Memory;
-use super::instance::Instance;
+use super::instance::{Host, Instance};
 use super::meter;
 use crate::backend::wasm::instrument::Signal;
 use crate::backend::wasm::protocol::{CallNode, Callee};
@@ -42,11 +42,13 @@ pub struct CallWatch {
     runtime: u32,
 }
 
-impl Instance {
+impl Host {
     pub fn call_watch(&mut self) -> &mut CallWatch {
-        self.store.data_mut().calls.as_mut().expect("its calls are followed")
+        self.calls.as_mut().expect("its calls are followed")
     }
+}
 
+impl Instance {
     pub fn follow_calls(&mut self, is_interpreter: bool) -> Result<()> {
         let mut watch = CallWatch { nodes: vec![(ROOT, 0)], fuel: vec![0.0], ..CallWatch::default() };
         if is_interpreter {

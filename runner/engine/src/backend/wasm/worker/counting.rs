@@ -1,10 +1,10 @@
 //! Counts what one call of a timed benchmark uses, as an average over as many calls as a budget of fuel allows.
 
 use pybench_core::model::{Counts, Heap};
-use wasmtime::{AsContextMut, Result};
+use wasmtime::Result;
 
+use super::batches::Batches;
 use super::exports::Target;
-use super::instance::Instance;
 use super::{meter, watchdog};
 use crate::backend::Counting;
 use crate::backend::wasm::fuel::{FUEL_A_NANOSECOND, FUEL_MODEL};
@@ -30,7 +30,7 @@ struct Used {
 }
 
 struct Counter<'a> {
-    instance: &'a mut Instance,
+    batches: &'a mut Batches,
     target: &'a Target<'a>,
     /// What a batch of no calls uses, which is the SDK's own cost.
     idle: Used,
@@ -39,33 +39,32 @@ struct Counter<'a> {
 impl Counter<'_> {
     fn batch(&mut self, calls: u32) -> Result<Used> {
         watchdog::restart();
-        let heap = &mut self.instance.store.data_mut().heap;
-        heap.most_held = 0;
-        let before = meter::reading(&self.instance.store.as_context_mut());
-        let spent = self.instance.run(self.target, calls)?;
-        let all_fuel = meter::reading(&self.instance.store.as_context_mut()) - before;
+        self.batches.store().data_mut().heap.most_held = 0;
+        let before = meter::reading(&self.batches.store());
+        let spent = self.batches.run(self.target, calls)?;
+        let all_fuel = meter::reading(&self.batches.store()) - before;
         Ok(Used {
             fuel: spent.fuel.saturating_sub(self.idle.fuel),
             slept: spent.slept,
-            peak: self.instance.store.data().heap.most_held.saturating_sub(spent.held_before),
+            peak: self.batches.store().data().heap.most_held.saturating_sub(spent.held_before),
             all_fuel: all_fuel.saturating_sub(self.idle.all_fuel),
         })
     }
 
     /// By node, where calls are followed.
     fn take_fuel_of_calls(&mut self) -> Vec<f64> {
-        self.instance.store.data_mut().calls.as_mut().map(|calls| calls.take_fuel()).unwrap_or_default()
+        self.batches.store().data_mut().calls.as_mut().map(|calls| calls.take_fuel()).unwrap_or_default()
     }
 
-    fn linear_memory(&self) -> u64 {
-        self.instance.store.data().budget.memory_bytes
+    fn linear_memory(&mut self) -> u64 {
+        self.batches.store().data().budget.memory_bytes
     }
 }
 
 /// The compiler is left for the caller to name. Where calls are followed, it also gives the fuel of each node.
-pub fn count(instance: &mut Instance, target: &Target, counting: Counting) -> Result<(Counts, Vec<f64>)> {
+pub fn count(batches: &mut Batches, target: &Target, counting: Counting) -> Result<(Counts, Vec<f64>)> {
     let Counting { warmup, calls: wanted } = counting;
-    let mut counter = Counter { instance, target, idle: Used::default() };
+    let mut counter = Counter { batches, target, idle: Used::default() };
     counter.batch(0)?;
     counter.idle = counter.batch(0)?;
     let first = counter.batch(1)?;
@@ -75,15 +74,15 @@ pub fn count(instance: &mut Instance, target: &Target, counting: Counting) -> Re
     counter.take_fuel_of_calls();
     counter.idle = counter.batch(0)?;
     let idle_nodes = counter.take_fuel_of_calls().into_iter().chain(std::iter::repeat(0.0));
-    let before = counter.instance.store.data().heap.tally;
+    let before = counter.batches.store().data().heap.tally;
 
-    let mut batches = (0..FEWEST_CALLS).map(|_| counter.batch(1)).collect::<Result<Vec<_>>>()?;
-    let (peak, linear_memory) = (batches.iter().map(|own| own.peak).max().unwrap_or(0), counter.linear_memory());
+    let mut used = (0..FEWEST_CALLS).map(|_| counter.batch(1)).collect::<Result<Vec<_>>>()?;
+    let (peak, linear_memory) = (used.iter().map(|own| own.peak).max().unwrap_or(0), counter.linear_memory());
     let (mut calls, mut size) = (FEWEST_CALLS, FEWEST_CALLS);
-    let total = |batches: &[Used], figure: fn(&Used) -> u64| batches.iter().map(figure).sum::<u64>();
+    let total = |used: &[Used], figure: fn(&Used) -> u64| used.iter().map(figure).sum::<u64>();
     // The sleeps of one batch may overlap.
-    let slept_alone = total(&batches, |own| own.slept) as f64 / f64::from(calls);
-    while match (wanted, total(&batches, |own| own.all_fuel)) {
+    let slept_alone = total(&used, |own| own.slept) as f64 / f64::from(calls);
+    while match (wanted, total(&used, |own| own.all_fuel)) {
         (Some(wanted), burnt) => calls < wanted.min(MOST_CALLS) && burnt <= MOST_BUDGETS * BUDGET,
         (None, burnt) => calls < MOST_CALLS && 2 * burnt <= BUDGET,
     } {
@@ -91,29 +90,29 @@ pub fn count(instance: &mut Instance, target: &Target, counting: Counting) -> Re
             size = calls;
         }
         for _ in 0..calls / size {
-            batches.push(counter.batch(size)?);
+            used.push(counter.batch(size)?);
         }
         calls *= 2;
     }
-    let after = counter.instance.store.data().heap.tally;
-    let less_idle = |(fuel, idle): (f64, f64)| (fuel - idle * batches.len() as f64) / f64::from(calls);
+    let after = counter.batches.store().data().heap.tally;
+    let less_idle = |(fuel, idle): (f64, f64)| (fuel - idle * used.len() as f64) / f64::from(calls);
     let nodes = counter.take_fuel_of_calls().into_iter().zip(idle_nodes).map(less_idle).collect();
     counter.batch(0)?;
-    let heap = &counter.instance.store.data().heap;
+    let (held, grown) = (counter.batches.store().data().heap.tally.held, counter.batches.store().data().heap.grown);
     let each = |amount: u64| amount as f64 / f64::from(calls);
     let counts = Counts {
-        fuel: each(total(&batches, |own| own.fuel)).round() as u64,
+        fuel: each(total(&used, |own| own.fuel)).round() as u64,
         linear_memory,
         fuel_model: FUEL_MODEL.to_owned(),
         compiler: None,
         calls: Some(calls),
         first_call: Some(first.fuel.saturating_add(first.slept.saturating_mul(FUEL_A_NANOSECOND))),
-        sleep: Some(each(total(&batches, |own| own.slept)).max(slept_alone) / 1e6),
+        sleep: Some(each(total(&used, |own| own.slept)).max(slept_alone) / 1e6),
         heap: Some(Heap {
             allocations: each(after.allocations - before.allocations),
             allocated: each(after.allocated - before.allocated),
-            peak: peak + heap.grown,
-            retained: each(heap.tally.held.saturating_sub(before.held)),
+            peak: peak + grown,
+            retained: each(held.saturating_sub(before.held)),
         }),
     };
     Ok((counts, nodes))

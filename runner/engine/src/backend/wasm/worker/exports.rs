@@ -7,7 +7,7 @@ use wasmtime::{AsContextMut, Result, format_err};
 use self::bindings::exports::pybench::suite::benchmarks as wit;
 use super::failure::GuestError;
 use super::instance::{Host, Instance};
-use super::region::{self, Spent};
+use super::region;
 use crate::backend::wasm::protocol::{CompiledSource, Import, Imports};
 use pybench_core::model::{Declaration, Entry, Kind, Metrics, Returned, Sweep, Value};
 use pybench_core::settings::{Assignment, Declared};
@@ -115,16 +115,23 @@ pub fn declare(
 
 /// A benchmark's function, looked up once for all instances.
 pub enum Target<'a> {
-    Suite { score: ComponentExportIndex, run: ComponentExportIndex, function: &'a str, point: u32, has_input: bool },
+    Suite {
+        score: ComponentExportIndex,
+        run: ComponentExportIndex,
+        function: &'a str,
+        point: u32,
+        has_input: bool,
+        is_adopted: bool,
+    },
     Bare(ComponentExportIndex, Bare),
 }
 
 impl<'a> Target<'a> {
     pub fn find(component: &Component, entry: &'a Entry) -> Result<Self> {
         match entry {
-            Entry::Suite { function, point, has_input } => {
+            &Entry::Suite { ref function, point, has_input, is_adopted } => {
                 let (score, run) = (suite_function(component, "score")?, suite_function(component, "run")?);
-                Ok(Self::Suite { score, run, function, point: *point, has_input: *has_input })
+                Ok(Self::Suite { score, run, function, point, has_input, is_adopted })
             }
             Entry::Bare { export } => match component.get_export(None, export.as_str()) {
                 Some((ComponentItem::ComponentFunc(function), index)) => {
@@ -190,20 +197,21 @@ impl Instance {
         })
     }
 
-    /// What `iterations` of a timed benchmark spent inside the measured region.
-    pub fn run(&mut self, target: &Target, iterations: u32) -> Result<Spent> {
+    pub fn call_run(&mut self, run: ComponentExportIndex, function: &str, point: u32, iterations: u32) -> Result<()> {
+        Ok(self.call::<_, Result<(), String>>(run, (function, point, iterations))?.map_err(GuestError)?)
+    }
+
+    /// One batch of a timed benchmark.
+    pub fn run(&mut self, target: &Target, iterations: u32) -> Result<()> {
         match *target {
-            Target::Suite { run, function, point, .. } => {
-                self.call::<_, Result<(), String>>(run, (function, point, iterations))?.map_err(GuestError)?;
-            }
+            Target::Suite { run, function, point, .. } => self.call_run(run, function, point, iterations),
             Target::Bare(index, _) => {
                 let function = self.exports.get_typed_func::<(), ()>(&mut self.store, index)?;
                 region::start(self.store.as_context_mut())?;
                 (0..iterations).try_for_each(|_| function.call(&mut self.store, ()))?;
-                region::stop(self.store.as_context_mut())?;
+                region::stop(self.store.as_context_mut())
             }
         }
-        self.store.data_mut().region.take()
     }
 
     pub fn compile_source(&mut self, component: &Component, path: &str, source: &[u8]) -> Result<CompiledSource> {

@@ -11,6 +11,7 @@ use wasmtime::{Error, Result, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::p2::bindings::random::{insecure::Host as _, random::Host as _};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use super::batches::Line;
 use super::calls::CallWatch;
 use super::clock::VirtualClock;
 use super::failure::GuestStack;
@@ -37,6 +38,8 @@ pub struct Host {
     pub tree: Tree,
     pub budget: MemoryBudget,
     pub region: Region,
+    /// For a guest that has a thread of its own.
+    pub line: Option<Line>,
     pub heap: HeapWatch,
     pub calls: Option<Box<CallWatch>>,
     pub is_metered: bool,
@@ -138,6 +141,7 @@ impl Surroundings<'_> {
             tree,
             budget: MemoryBudget::new(self.grants.instance_memory()),
             region: Region::default(),
+            line: None,
             heap: HeapWatch::default(),
             calls: None,
             is_metered,

@@ -1,5 +1,6 @@
 //! A worker process: takes requests on standard input and runs guests, one at a time.
 
+mod batches;
 mod calls;
 mod clock;
 mod counting;

@@ -6,6 +6,7 @@ use cpu_time::ThreadTime;
 use wasmtime::component::Linker;
 use wasmtime::{Result, StoreContextMut, bail, ensure};
 
+use super::batches::next_batch;
 use super::instance::Host;
 use super::meter;
 
@@ -66,5 +67,6 @@ pub fn stop(mut store: StoreContextMut<Host>) -> Result<()> {
 pub fn link(linker: &mut Linker<Host>) -> Result<()> {
     let mut region = linker.instance("pybench:suite/region@1.0.0")?;
     region.func_wrap("start", |store, ()| start(store))?;
+    region.func_wrap("next-batch", |store, ()| Ok((next_batch(store)?,)))?;
     region.func_wrap("stop", |store, ()| stop(store))
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-use cpu_time::ThreadTime;
+use cpu_time::{ProcessTime, ThreadTime};
 use pybench_core::model::{Counts, Entry, Failure, Fault, OrFault, SeedResults};
 use wasmtime::component::InstancePre;
 use wasmtime::{AsContextMut, Result};
 
+use super::batches::Batches;
 use super::counting::count;
 use super::exports::{self, Target};
 use super::failure::explain;
@@ -20,7 +21,7 @@ use super::watchdog::{self, PROFILE_TICK, Watch};
 use crate::backend::wasm::clock_check;
 use crate::backend::wasm::engine::Variant;
 use crate::backend::wasm::protocol::{CallNode, Clock, Followed, Image, Reply, Request, SeedRun, SetUpReport, Task};
-use crate::backend::{Batch, Counting, Pace, Probe, Replayed, Replaying, Scoring, reference_loop};
+use crate::backend::{Batch, Counting, Pace, Probe, Replayed, Replaying, Scoring};
 use crate::config::Grants;
 
 /// A profiled batch spans this many samples, so that few of them fall between batches.
@@ -37,7 +38,7 @@ pub struct Server {
     grants: Grants,
     loader: Loader,
     /// The instances that are being timed.
-    kept: [Option<Instance>; 2],
+    kept: [Option<Batches>; 2],
     /// In a template and its copies, the instance that has been set up. It is never dropped.
     prepared: Option<Instance>,
 }
@@ -220,8 +221,10 @@ impl Execution<'_> {
     }
 
     fn count(&self, target: &Target, counting: Counting, image: &Image) -> Result<(Counts, BTreeSet<Probe>)> {
-        let mut instance = self.instantiate_to_time(image)?;
-        Ok((count(&mut instance, target, counting)?.0, std::mem::take(&mut instance.store.data_mut().tree.probes)))
+        let mut batches = Batches::new(self.instantiate_to_time(image)?, target)?;
+        let counts = count(&mut batches, target, counting)?.0;
+        batches.finish()?;
+        Ok((counts, std::mem::take(&mut batches.store().data_mut().tree.probes)))
     }
 
     fn follow_calls(&mut self, target: &Target, work: Followed, image: &Image) -> Result<Vec<CallNode>> {
@@ -230,24 +233,29 @@ impl Execution<'_> {
         }
         let mut instance = self.instantiate_to_time(image)?;
         instance.follow_calls(self.surroundings.bundle.is_some_and(|bundle| bundle.is_for_interpreter()))?;
-        let fuel = match work {
-            Followed::Timed(counting) => count(&mut instance, target, counting)?.1,
+        match work {
+            Followed::Timed(counting) => {
+                let mut batches = Batches::new(instance, target)?;
+                let fuel = count(&mut batches, target, counting)?.1;
+                Ok(batches.store().data_mut().call_watch().tree(fuel))
+            }
             Followed::Seed(seed, _) => {
                 instance.set_up(None, &Image::Neither, &self.surroundings)?;
                 let reading = meter::reading(&instance.store.as_context_mut());
-                instance.call_watch().start(reading);
+                instance.store.data_mut().call_watch().start(reading);
                 instance.score(target, seed)?;
-                instance.call_watch().take_fuel()
+                let calls = instance.store.data_mut().call_watch();
+                let fuel = calls.take_fuel();
+                Ok(calls.tree(fuel))
             }
-        };
-        Ok(instance.call_watch().tree(fuel))
+        }
     }
 
     /// An instance that failed is not kept.
-    fn time_kept(&self, kept: &mut Option<Instance>, target: &Target, pace: Pace, image: &Image) -> Result<Batch> {
-        let mut instance = kept.take().map_or_else(|| self.instantiate_to_time(image), Ok)?;
-        let batch = time(&mut instance, target, pace)?;
-        *kept = Some(instance);
+    fn time_kept(&self, kept: &mut Option<Batches>, target: &Target, pace: Pace, image: &Image) -> Result<Batch> {
+        let mut batches = kept.take().map_or_else(|| Batches::new(self.instantiate_to_time(image)?, target), Ok)?;
+        let batch = time(&mut batches, target, pace)?;
+        *kept = Some(batches);
         Ok(batch)
     }
 
@@ -259,13 +267,22 @@ impl Execution<'_> {
         let results = match seed {
             Some(seed) => self.replay_seed(target, seed),
             None => {
-                let repeated =
-                    self.watched(None, |execution| execution.on_instance(|instance| repeat(instance, target)));
+                let repeated = self.watched(None, |execution| execution.replay_timed(target));
                 repeated.err().map(SeedResults::failed).unwrap_or_default()
             }
         };
         let profile = self.profiler.take().map(|profiler| profiler.finish()).transpose().or_fault(Fault::System)?;
         Ok(Replayed { results, profile })
+    }
+
+    fn replay_timed(&mut self, target: &Target) -> Result<()> {
+        let mut instance = self.instantiate()?;
+        instance.store.data_mut().profiler = self.profiler.take();
+        instance.start_sampling()?;
+        let mut batches = Batches::new(instance, target)?;
+        let result = repeat(&mut batches, target).and_then(|()| batches.finish());
+        self.profiler = batches.store().data_mut().profiler.take();
+        result
     }
 
     /// Runs a seed once aloud, and then quietly for as long as the profiler wants samples.
@@ -280,23 +297,23 @@ impl Execution<'_> {
 }
 
 /// Runs a timed benchmark once, and then for as long as the profiler wants samples.
-fn repeat(instance: &mut Instance, target: &Target) -> Result<()> {
+fn repeat(batches: &mut Batches, target: &Target) -> Result<()> {
     let mut iterations = 1;
     loop {
-        let batch = time(instance, target, Pace { iterations, iterations_a_call: iterations })?;
+        let batch = time(batches, target, Pace { iterations, iterations_a_call: iterations })?;
         if batch.total < TICKS_A_BATCH * PROFILE_TICK && iterations < MOST_PROFILED_ITERATIONS {
             iterations *= 2;
         }
-        if !instance.store.data().profiler.as_deref().is_some_and(Profiler::wants_more) {
+        if !batches.store().data().profiler.as_deref().is_some_and(Profiler::wants_more) {
             return Ok(());
         }
     }
 }
 
-fn time(instance: &mut Instance, target: &Target, pace: Pace) -> Result<Batch> {
-    let (started, mut measured) = (ThreadTime::now(), Duration::ZERO);
+fn time(batches: &mut Batches, target: &Target, pace: Pace) -> Result<Batch> {
+    let (started, mut measured) = (ProcessTime::now(), Duration::ZERO);
     for iterations in pace.calls() {
-        measured += instance.run(target, iterations as u32)?.time;
+        measured += batches.run(target, iterations as u32)?.time;
     }
-    Ok(Batch { measured, total: started.elapsed(), reference_loop: reference_loop() })
+    Ok(Batch { measured, total: started.elapsed(), reference_loop: batches.reference_loop() })
 }

@@ -1,4 +1,5 @@
-/* What C++ that has `throw` and `catch` links against. The sandbox cannot unwind, so a throw ends the benchmark. */
+/* What Zig's libc++ for the sandbox lacks: exceptions and mutexes. Nothing can unwind there, so a throw ends the
+ * benchmark. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,3 +40,17 @@ UNREACHABLE(begin_catch, void *, void *exception)
 UNREACHABLE(end_catch, void, void)
 UNREACHABLE(rethrow, void, void)
 UNREACHABLE(init_primary_exception, void *, void *exception, void *type, void *destructor)
+
+/* With one thread, a mutex is always free. Constructors and destructors return their object. */
+#define MUTEX(name, symbol, result, ...)                                                           \
+  result pybench_##name(void *mutex) __asm__("_ZNSt3__1" symbol "Ev");                             \
+  result pybench_##name(void *mutex) { __VA_ARGS__; }
+MUTEX(lock, "5mutex4lock", void, (void)mutex)
+MUTEX(unlock, "5mutex6unlock", void, (void)mutex)
+MUTEX(try_lock, "5mutex8try_lock", int, return mutex != NULL)
+MUTEX(destroy, "5mutexD1", void *, return mutex)
+MUTEX(lock_again, "15recursive_mutex4lock", void, (void)mutex)
+MUTEX(unlock_again, "15recursive_mutex6unlock", void, (void)mutex)
+MUTEX(try_lock_again, "15recursive_mutex8try_lock", int, return mutex != NULL)
+MUTEX(make_recursive, "15recursive_mutexC1", void *, return mutex)
+MUTEX(destroy_recursive, "15recursive_mutexD1", void *, return mutex)
