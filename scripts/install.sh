@@ -15,7 +15,7 @@ for name in "$@"; do
     node-packages) install_node_tools ;;
     rust-linters) rustup --quiet component add rustfmt clippy ;;
     wasm32-wasip2) rustup --quiet target add wasm32-wasip2 ;;
-    chromium | git-lfs | shellcheck | clang-tidy) install_debian "$name:$name" ;;
+    chromium | cmake | git-lfs | shellcheck | clang-tidy) install_debian "$name:$name" ;;
     script) install_debian script:bsdutils ;;
     pgrep) install_debian pgrep:procps ;;
     slurm) ((EUID == 0)) && install_debian slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge ;;

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod adopted;
 mod baselines;
 mod bisect;
 mod cache;
@@ -15,6 +16,7 @@ mod examples;
 mod faults;
 mod functions;
 mod git;
+mod groups;
 mod html;
 mod languages;
 mod library;

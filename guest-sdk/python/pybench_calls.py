@@ -163,7 +163,12 @@ def timed_loop(benchmark: Benchmark, point: int, settle: Callable[[], None]) -> 
 
 
 def is_plumbing(path: str) -> bool:
-    return "importlib" in path or "/_pytest/" in path or "/pluggy/" in path or path.rpartition("/")[2].startswith("pybench_")
+    return (
+        "importlib" in path
+        or "/_pytest/" in path
+        or "/pluggy/" in path
+        or path.rpartition("/")[2].startswith("pybench_")
+    )
 
 
 def failure_text(error: BaseException) -> str:

@@ -6,7 +6,6 @@ This also runs in the user's own interpreter, so it keeps to Python 3.10.
 import ast
 import atexit
 import gc
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -37,6 +36,7 @@ class Plugin:
     def __init__(self) -> None:
         self.order = Order(0)
         self.errors: list[BaseException] = []
+        self.collected: list[Any] = []
 
     @pytest.fixture(name=FIXTURE)
     def fixture(self, request: pytest.FixtureRequest) -> BenchmarkFixture:
@@ -48,6 +48,12 @@ class Plugin:
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", f"{FIXTURE}: options of pytest-benchmark")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Iterator[None]:
+        """A conftest.py often deselects or skips benchmarks unless a flag is given, so it gets to see none."""
+        self.collected, items[:] = items[:], []
+        yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
@@ -69,6 +75,11 @@ class Plugin:
             if isinstance(error, pytest.FixtureLookupError):
                 raise LookupError(f"it has no fixture `{error.argname}`. Those of plugins need `--native`")
             raise (error.__cause__ or error) if isinstance(error, pytest.Collector.CollectError) else error
+
+
+def uses_fixture(item: Any) -> bool:
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return FIXTURE in getattr(item, "fixturenames", ()) and FIXTURE not in parameters
 
 
 def name_of(item: pytest.Item) -> str:
@@ -93,21 +104,17 @@ def written_tests(file: str) -> Iterator[str]:
 class Suite:
     def __init__(self, file: str, more_arguments: list[str]) -> None:
         self.file, self.plugin = file, Plugin()
-        os.environ.pop("PYTEST_ADDOPTS", None)
         config = _prepareconfig([file, *ARGUMENTS, *more_arguments], [self.plugin])
         self.session = pytest.Session.from_config(config)
         config._do_configure()
         config.hook.pytest_sessionstart(session=self.session)
-        self.collected: list[Any] = []
-        # A conftest.py often deselects or skips benchmarks unless a flag is given, so that hook is not called.
-        for node in self.session.perform_collect(genitems=False):
-            self.collected.extend(self.session.genitems(node))
+        self.session.perform_collect()
         self.plugin.raise_first_error()
-        self.items = {name_of(item): item for item in self.collected if FIXTURE in getattr(item, "fixturenames", ())}
+        self.items = {name_of(item): item for item in self.plugin.collected if uses_fixture(item)}
         atexit.register(self.session._setupstate.teardown_exact, None)
 
     def declare(self) -> list[Declared]:
-        known = {getattr(item, "originalname", None) for item in self.collected}
+        known = {getattr(item, "originalname", None) for item in self.plugin.collected}
         cause = "it takes `benchmark`, but pytest does not collect it: see `python_functions` and `python_classes`"
         strays = [refused(name, cause) for name in dict.fromkeys(written_tests(self.file)) if name not in known]
         return [declared(item) for item in self.items.values() if not item.get_closest_marker("skip")] + strays

@@ -98,3 +98,20 @@ fn two_caches_built_from_nothing_give_the_same_fuel() {
         .map(|project| project.write("x.js", source).json("x.js").exits(0).benchmark("bench_x"));
     assert_eq!([&shared["fuel"], &shared["peak_memory"]], [&own["fuel"], &own["peak_memory"]]);
 }
+
+#[test]
+fn the_usual_globals_are_there() {
+    let source = r#"
+        export function bench_x(seed) {
+          const url = new globalThis.URL("../b?q=é#top", "https://User@Example.com:443/a/c");
+          const copy = structuredClone({ map: new Map([[1, new Date(5)]]), bytes: new TextEncoder().encode("é€") });
+          console.log(url.href, url.searchParams.get("q"), URL.canParse("no"), copy.map instanceof Map, +copy.map.get(1));
+          console.log(copy.bytes.length, new TextDecoder().decode(copy.bytes), atob(btoa("a")), [...new URLSearchParams("a=1")]);
+          return Math.random();
+        }"#;
+    let project = Project::new();
+    let ran = project.write("x.js", source).run("replay x.js --bench bench_x --seed 1").exits(0);
+    ran.says("https://User@example.com/b?q=%C3%A9#top é false true 5")
+        .says(r#"5 é€ a [["a","1"]]"#)
+        .never_says("0.5\n");
+}

@@ -41,6 +41,8 @@ thread_local! {
 fn run_main(task: Task) -> Option<Task> {
     TASK.set(Some(task));
     TARGETS_MET.set(0);
+    // Cargo runs a benchmark in its package's folder. If the sandbox has none of that, a read says what it lacks.
+    _ = std::env::set_current_dir(include_str!("working-folder").trim_end());
     // SAFETY: a benchmark target is a program, and nothing else calls its entry point.
     unsafe { __main_void() };
     TASK.take()
@@ -97,8 +99,11 @@ fn declaration(Offer { name, group, throughput, is_of_time }: &Offer, earlier: &
 
 pub fn declare() -> Result<Vec<Declaration>, String> {
     match run_main(Task::Declare { found: Vec::new(), targets_by_name: BTreeMap::new() }) {
-        Some(Task::Declare { found, .. }) => Ok(found),
-        _ => unreachable!("a task keeps its kind"),
+        Some(Task::Declare { found, .. }) if !found.is_empty() => Ok(found),
+        _ => {
+            Err("its `main` comes to no benchmark: does it lack `harness = false`, or is all behind a `cfg`?"
+                .to_owned())
+        }
     }
 }
 

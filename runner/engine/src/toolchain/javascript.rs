@@ -163,8 +163,9 @@ impl Builder {
         let homes: Vec<PathBuf> = POLYFILLS.iter().map(|package| self.provide(package)).try_collect()?;
         let folders = homes.iter().filter_map(|home| home.ancestors().find(|folder| folder.ends_with("node_modules")));
         let mut esbuild = Command::new(self.provide(&ESBUILD)?.join("bin/esbuild"));
-        // Minified, it holds none of this machine's paths.
-        esbuild.args(["polyfills.js", "--bundle", "--minify-whitespace", "--minify-identifiers", "--log-level=error"]);
+        // For a browser they would count on its own. Minified, they hold none of this machine's paths.
+        esbuild.args(["polyfills.js", "--bundle", "--format=iife", "--platform=neutral", "--main-fields=module,main"]);
+        esbuild.args(["--minify-whitespace", "--minify-identifiers", "--log-level=error"]);
         let polyfills = self.run(esbuild.current_dir(&work).env("NODE_PATH", std::env::join_paths(folders)?))?;
         std::fs::write(work.join("polyfills.js"), polyfills)?;
         // The adapter describes WASI, so no copy of its WIT is kept here.

@@ -78,7 +78,7 @@ impl PackageBuild<'_> {
         };
         let (home, code) =
             (build_folder.join("pybench").join(package.name.as_str()), targets.iter().map(|own| &own.code).join(";"));
-        let shadow = Shadow::new(&home, metadata, package, criterion, &code)?;
+        let shadow = Shadow::new(&home, &builder.project_root, metadata, package, criterion, &code)?;
         let (manifest, workspace) = (shadow.manifest.clone(), shadow.place_of(workspace));
         Ok(Site { shadow: Some(shadow), manifest, workspace, build_folder: home.join("build") })
     }

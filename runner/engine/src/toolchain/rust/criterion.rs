@@ -34,8 +34,8 @@ pub fn key_of(dependency: &Dependency) -> &str {
 }
 
 /// The stand-in's files, by their paths from its folder. It has the version that the lock file has, so that it also
-/// serves a helper package that depends on criterion.
-pub fn stand_in(dependency: &Dependency, lock: &str) -> Result<Vec<(&'static str, Vec<u8>)>> {
+/// serves a helper package that depends on criterion. `working_folder` is from the project's root.
+pub fn stand_in(dependency: &Dependency, lock: &str, working_folder: &str) -> Result<Vec<(&'static str, Vec<u8>)>> {
     let mut manifest: Table = embedded!("criterion.toml").parse()?;
     let locked = lock.split("name = \"criterion\"\nversion = \"").skip(1).filter_map(|rest| rest.split('"').next());
     let locked = locked.into_iter().find(|version| version.parse().is_ok_and(|own| dependency.req.matches(&own)));
@@ -51,7 +51,8 @@ pub fn stand_in(dependency: &Dependency, lock: &str) -> Result<Vec<(&'static str
         dependency.features.iter().for_each(|name| _ = features.entry(name).or_insert(Value::Array(Vec::new())));
     }
     let sources = SOURCES.iter().map(|(name, bytes)| (*name, bytes.to_vec()));
-    Ok(sources.chain([("Cargo.toml", manifest.to_string().into_bytes())]).collect())
+    let made = [("Cargo.toml", manifest.to_string()), ("src/working-folder", format!("/{working_folder}"))];
+    Ok(sources.chain(made.map(|(name, text)| (name, text.into_bytes()))).collect())
 }
 
 /// Without what tells a package's name from that of its library.
@@ -63,11 +64,16 @@ fn squeezed(text: &str) -> String {
 /// WebAssembly.
 pub fn manifest_with_stand_in(text: &str, package: &Package, dependency: &Dependency, code: &str) -> Result<String> {
     let (mut manifest, key): (Table, _) = (text.parse()?, key_of(dependency));
-    let mentions = squeezed(&format!("{code} {:?}", package.features));
+    let mentions = squeezed(code);
     let is_needed = |name: &str| {
-        let is_normal = |own: &Dependency| own.kind == DependencyKind::Normal && key_of(own) == name;
-        let stem = name.trim_start_matches("rust-").trim_end_matches("-rs");
-        name != key && (mentions.contains(&squeezed(stem)) || package.dependencies.iter().any(is_normal))
+        let normal = package.dependencies.iter().find(|own| own.kind == DependencyKind::Normal && key_of(own) == name);
+        let is_in_feature =
+            || package.features.values().flatten().any(|own| own.split(['/', '?']).next() == Some(name));
+        // One that the library has too is there to turn on its features.
+        let is_for_library = normal.map_or_else(is_in_feature, |own| !own.optional);
+        name != key
+            && (is_for_library
+                || mentions.contains(&squeezed(name.trim_start_matches("rust-").trim_end_matches("-rs"))))
     };
     let sift = |tables: &mut Table| {
         for (_, table) in tables.iter_mut().filter(|(name, _)| DEV_TABLES.contains(&name.as_str())) {

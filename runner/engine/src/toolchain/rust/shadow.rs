@@ -35,6 +35,7 @@ impl Shadow {
     /// `code` is that of the targets that will be built.
     pub fn new(
         home: &Path,
+        project: &Path,
         metadata: &Metadata,
         package: &Package,
         criterion: &Dependency,
@@ -53,11 +54,12 @@ impl Shadow {
         let edited = criterion::manifest_with_stand_in(&text_of(real), package, criterion, code)?;
         // Cargo drops from a lock file what the manifest does not need.
         let has_changed = write_if_other(&shadow.manifest, edited.as_bytes())?
-            | write_if_other(&home.join("Cargo.lock.copied"), lock.as_bytes())?;
+            | write_if_other(&own_lock.with_added_extension("copied"), lock.as_bytes())?;
         if !own_lock.exists() || (has_changed && !lock.is_empty()) {
             write_if_other(&own_lock, lock.as_bytes())?;
         }
-        for (name, bytes) in criterion::stand_in(criterion, &lock)? {
+        for (name, bytes) in criterion::stand_in(criterion, &lock, &files::from_root(files::folder_of(real), project))?
+        {
             write_if_other(&files::tidied(&shadow.manifest.with_file_name(criterion::FOLDER).join(name)), &bytes)?;
         }
         mirror_surroundings(real, &shadow.manifest);
@@ -72,9 +74,14 @@ impl Shadow {
         &self.top
     }
 
+    /// From the top down, so that none that a killed build has left is followed into the user's folders.
     fn remove_links(&self) {
         let folders = self.manifest.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.top));
-        for entry in folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()) {
+        for entry in Vec::from_iter(folders)
+            .into_iter()
+            .rev()
+            .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten())
+        {
             if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
                 _ = fs::remove_file(entry.path());
             }

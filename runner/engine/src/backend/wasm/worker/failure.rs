@@ -70,6 +70,8 @@ fn explain_crash(error: &Error, output: &str) -> Failure {
         timed_out
     } else if error.downcast_ref() == Some(&Trap::UnreachableCodeReached) && output.contains("panicked at") {
         Failure::new(Fault::Crashed, "it panicked")
+    } else if let Some(line) = output.lines().last().filter(|line| line.starts_with("it threw a C++ exception")) {
+        Failure::new(Fault::Crashed, line)
     } else if error.downcast_ref() == Some(&Trap::MemoryOutOfBounds) {
         Failure::new(Fault::Crashed, format!("{root}, from a bad pointer or an overflow of the guest's stack"))
     } else if root.contains("hostcalls has been exhausted") {

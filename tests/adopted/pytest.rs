@@ -1,0 +1,114 @@
+use super::statuses;
+use crate::support::*;
+
+const CONFTEST: &str = r#"
+import pathlib, pytest
+made = []
+
+@pytest.fixture(scope="session")
+def text():
+    made.append(1)
+    assert len(made) == 1
+    return (pathlib.Path(__file__).parent / "data" / "words.txt").read_text()
+
+@pytest.fixture
+def timer(benchmark):
+    return benchmark
+
+def pytest_benchmark_update_json(config, benchmarks, output_json):
+    raise AssertionError
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(pytest.mark.skip("too slow without a flag"))
+"#;
+
+const TESTS: &str = r#"
+import pytest
+from words import count
+
+def test_other():
+    raise AssertionError("this is no benchmark")
+
+@pytest.mark.parametrize("times", [1, 20])
+def test_count(benchmark, text, times):
+    assert benchmark(count, text * times) == 300 * times
+
+class TestSorting:
+    @pytest.mark.benchmark(group="sorting", min_rounds=3)
+    def test_fresh(self, benchmark):
+        def sort(numbers):
+            assert numbers[0] == 300
+            numbers.sort()
+        benchmark.pedantic(sort, setup=lambda: ((list(range(300, 0, -1)),), {}), rounds=500)
+
+    @pytest.mark.benchmark(group="sorting")
+    def test_counted_rounds(self, benchmark, tmp_path):
+        calls = []
+        (tmp_path / "own").write_text("x")
+        benchmark.pedantic(lambda: calls.append(sum(range(9000))), rounds=70, warmup_rounds=1)
+        assert len(calls) == 71
+
+def test_wrong(benchmark):
+    assert benchmark(count, "a b") == 3
+
+def test_unused(benchmark):
+    pass
+
+def test_needs_more(benchmark):
+    pytest.importorskip("not_installed")
+
+@pytest.mark.skip("retired")
+def test_retired(benchmark):
+    benchmark(count, "")
+
+class NotCollected:
+    def test_stray(self, benchmark):
+        benchmark(count, "")
+"#;
+
+fn gates_a_suite(project: Project, flags: &str) {
+    project
+        .write("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['lib']\naddopts = '--cov --strict-markers'");
+    project.write(
+        "lib/words.py",
+        "def count(text):\n    for _ in range(1):\n        found = len(text.split())\n    return found",
+    );
+    project.write("tests/conftest.py", CONFTEST).write("tests/data/words.txt", "a bc def ".repeat(100));
+    project.write("tests/test_words.py", TESTS).write("tests/test_plain.py", "import not_installed\ndef test_a(): ...");
+    project.write("tests/deep/test_more.py", "def test_unused(timer):\n    timer(sum, range(500))").commit("first");
+    let ran = project.json(flags).exits(2).says("AssertionError").says("never calls it").says("pytest skips it here");
+    let expected = "TestSorting::test_counted_rounds NEW\nTestSorting::test_fresh NEW\ntest_count[1] NEW\ntest_count[20] NEW\n\
+                    test_needs_more ERROR\ntest_stray ERROR\ntest_wrong ERROR\ntests/deep/test_more.py::test_unused NEW\n\
+                    tests/test_words.py::test_unused ERROR";
+    assert_eq!(statuses(&ran), expected);
+    assert_eq!(ran.benchmark("TestSorting::test_fresh")["group"], "sorting");
+    assert_eq!(project.git("status --short").trim(), "?? .golden/");
+    project.edit("lib/words.py", "range(1)", "range(4)");
+    project.run(&format!("--bench test_count {flags}")).exits(1).says("2 failed");
+    project.run(&format!("compare --against HEAD --bench test_count[20] {flags}")).exits(1).says("1 failed");
+    project.run(&format!("replay --bench test_count[20] --profile ../profile.json {flags}")).exits(0).says("count");
+}
+
+#[test]
+fn a_suite_is_gated_as_it_is_in_the_sandbox() {
+    gates_a_suite(Project::new(), "");
+}
+
+#[test]
+fn a_suite_is_gated_as_it_is_natively() {
+    gates_a_suite(Project::new().with("VIRTUAL_ENV", python_environment()), "--native");
+}
+
+#[test]
+fn a_file_may_have_both_kinds_and_its_own_reads_are_watched() {
+    let project = Project::new();
+    project.write(
+        "benchmarks/test_a.py",
+        "def bench_a(seed): return seed\ndef test_b(benchmark): benchmark(sum, range(99))",
+    );
+    assert_eq!(statuses(&project.json("").exits(0)), "bench_a NEW\ntest_b NEW");
+    let source = "import glob, pytest\n@pytest.mark.parametrize('name', glob.glob('sets/*'))\ndef test_c(benchmark, name): benchmark(len, name)";
+    project.write("benchmarks/test_a.py", source).write("sets/a", "").write(".gitignore", "sets");
+    project.run("").exits(2).says("was not granted");
+}
