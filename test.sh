@@ -20,7 +20,7 @@ run_named() {
     build=(--package pybench-core)
   fi
   log=$(mktemp)
-  cargo test --locked "${build[@]}" -- --include-ignored --skip the_go_recipe "$name" | tee "$log"
+  cargo test --locked "${build[@]}" -- --include-ignored --skip the_go_recipe --skip under_qemu "$name" | tee "$log"
   grep -q '^test .* ok$' "$log" || { echo "no test has \`$1\` in its path" >&2; exit 1; }
   rm "$log"
 }

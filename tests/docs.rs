@@ -67,7 +67,7 @@ fn the_go_recipe_works() {
 fn the_workflows_pass_actionlint() {
     need("actionlint");
     let workflows: Vec<_> = pages().iter().flat_map(|page| blocks(page)).filter(|(info, _)| info == "yaml").collect();
-    assert_eq!(workflows.len(), 2);
+    assert_eq!(workflows.len(), 3);
     for (_, workflow) in workflows {
         Ran::of(Project::new().write("workflow.yml", workflow).program("actionlint").arg("workflow.yml")).exits(0);
     }

@@ -35,6 +35,7 @@ fn sweeps_alike(project: &Project) {
     assert!(large["fuel"].as_u64().unwrap() > 3 * small["fuel"].as_u64().unwrap());
     let per_second = 3600.0 * 1e3 / large["time"]["mean"].as_f64().unwrap();
     assert_close(&large["throughput"]["per_second"], &per_second.into(), "throughput");
+    project.shell("cut -d, -f2,3 .golden/bench_copy-*.csv").exits(0).says("n,m\n100,4\n900,4\n");
     let ran = project.run("--check").exits(0).says("items/s");
     let row = |start: &str| {
         ran.stdout.lines().find(|line| line.trim().starts_with(start)).unwrap().split_whitespace().collect::<Vec<_>>()

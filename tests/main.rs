@@ -3,6 +3,7 @@
 mod support;
 
 mod adopted;
+mod arm;
 mod baselines;
 mod bisect;
 mod cache;

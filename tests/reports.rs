@@ -101,6 +101,38 @@ fn markdown_has_only_its_own_structure() {
 }
 
 #[test]
+fn bencher_version_1_has_a_variant_for_each_point_that_fits_its_limits() {
+    let source = "export const bench_grid = (seed, n, how) => ({ hits: seed % 2 });\n\
+                  bench_grid.settings = { sweep: { n: [16, '16.0'], how: ['a,b', 'x'.repeat(65)] } };\n\
+                  export const bench_sort = () => [3, 1, 2].sort();";
+    let ran = Project::new().write("a.js", source).run("a.js --format bencher-v1").exits(0);
+    let document: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    let parameters =
+        Vec::from_iter(document["bench_grid"].as_array().unwrap().iter().map(|own| own["parameters"].to_string()));
+    assert_eq!(parameters, [r#"{"n":16.0,"how":"a,b"}"#, r#"{"n":"16.0","how":"a,b"}"#]);
+    assert_eq!(document[format!("bench_grid_n=16,how={}", "x".repeat(65))][0]["parameters"], serde_json::json!({}));
+    assert!(document["bench_grid"][0]["measures"]["hits"]["std_dev"].as_f64() > Some(0.4));
+    let timed = &document["bench_sort"][0]["measures"];
+    assert!(timed["latency"]["mean"].is_f64() && timed["fuel"]["value"].is_u64());
+}
+
+#[test]
+fn markdown_fits_a_comment_and_keeps_what_failed() {
+    let project = Project::new();
+    let scores = |last: f64| {
+        let records = (0..3000)
+            .map(|number| record(&format!("bench_{number:04}"), &[if number == 2999 { last } else { 9.0 }; 30]));
+        records.collect::<Vec<_>>().join("\n")
+    };
+    project.write("old.jsonl", scores(9.0)).write("new.jsonl", scores(1.0));
+    project.run("compare old.jsonl new.jsonl --report comment.md").exits(1);
+    let comment = project.read("comment.md");
+    assert!(
+        (60_000..=65_536).contains(&comment.len()) && comment.contains("bench_2999") && comment.contains("left out")
+    );
+}
+
+#[test]
 fn bencher_format_follows_its_schema() {
     let project = Project::zoo();
     project.write(

@@ -10,11 +10,9 @@ ALIGNMENT = 1 << 18
 fillers: list[object] = []
 
 
-def settle() -> None:
-    """Fills the holes for good, large ones first, and aligns what is left."""
-    gc.collect()
-    gc.freeze()
-    kept: list[object] = [None, None, None]
+def fill_holes() -> None:
+    """For good, and large ones first."""
+    kept: list[object] = [None, None]
     fillers.append(kept)
     # No hole is this large, so it lands at the top of the heap.
     top = id(bytes(1 << 20))
@@ -27,6 +25,14 @@ def settle() -> None:
     smallest = []
     while id(speck := object()) < top:
         smallest.append(speck)
-    kept[:2] = chain, smallest
-    kept[2] = bytes((1 << 20) + -id(bytes(1 << 20)) % ALIGNMENT)
+    kept[:] = chain, smallest
+
+
+def settle() -> None:
+    gc.collect()
+    gc.freeze()
+    fill_holes()
+    # The first filling has left holes of its own, as its list grew.
+    fill_holes()
+    fillers.append(bytes((1 << 20) + -id(bytes(1 << 20)) % ALIGNMENT))
     gc.freeze()

@@ -52,7 +52,16 @@ choices!(CorrectionChoice => Correction {
     None,
 });
 
-choices!(FormatChoice => Format { Human, Json, Junit, Markdown, Bencher, });
+choices!(FormatChoice => Format {
+    Human,
+    Json,
+    Junit,
+    Markdown,
+    /// Version 0 of the Bencher Metric Format
+    Bencher,
+    /// Version 1, which new Bencher projects take
+    BencherV1,
+});
 
 choices!(StarterChoice => Starter { Rust, Python, Js, C, });
 

@@ -74,8 +74,8 @@ impl<'a> Output<'a> {
         if !self.is_printed {
             self.attempt(self.format().render(report, self.style).and_then(|text| self.terminal.print(&text)));
         }
-        if self.format() == Format::Bencher && report.has(Status::Error) {
-            // That format has no place for an error.
+        if matches!(self.format(), Format::Bencher | Format::BencherV1) && report.has(Status::Error) {
+            // Those formats have no place for an error.
             let outcomes =
                 report.outcomes.iter().filter_map(|outcome| Some((&outcome.id.name, outcome.error.as_ref()?)));
             outcomes.for_each(|(name, failure)| self.terminal.error(&anyhow!("{name}: {}", failure.headline())));

@@ -83,7 +83,7 @@ fn python(flags: &str) {
             ("def bench_X(seed, f, *, sweep={'f': [Beam(), Beam()]}): return 1", Refused("have one name")),
             ("def bench_X(seed, *, sweep={'copy': [1, 2]}): return 1", Points(&["=1", "=2"])),
             ("def bench_X(seed, size=1, *, sweep={'sizes': [1]}): return 1", Refused("its parameter is `size`")),
-            ("def bench_X(seed, a, b, *, sweep={'a': [1], 'b': [1]}): return 1", Refused("one parameter")),
+            ("def bench_X(seed, a, b, *, sweep={'a': [1], 'b': []}): return 1", Refused("`b` has no values")),
             ("def bench_X(seed, *, alpha=7): return 1", Refused("alpha")),
             ("def bench_X(seed, *, min_effect=5): return min_effect", Refused("5%")),
             ("def bench_X(loops): return 1", Refused("`loops` would get the seed")),

@@ -86,12 +86,22 @@ impl Point {
         })
     }
 
-    pub fn value_of(&self, parameter: &str) -> Option<&str> {
-        let mut parts = self.value.split(',');
-        if parameter == self.parameter {
-            return parts.next();
+    /// Each parameter with its value, which may hold commas of its own.
+    pub fn assignments(&self) -> Vec<(&str, &str)> {
+        let (mut found, mut rest) = (Vec::new(), &*self.value);
+        let is_name = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+        while let Some((head, name, value)) = rest.rmatch_indices(',').find_map(|(comma, _)| {
+            let (name, value) = rest[comma + 1..].split_once('=').filter(|(name, _)| is_name(name))?;
+            Some((&rest[..comma], name, value))
+        }) {
+            found.push((name, value));
+            rest = head;
         }
-        parts.find_map(|part| part.strip_prefix(parameter)?.strip_prefix('='))
+        found.into_iter().chain([(&*self.parameter, rest)]).rev().collect()
+    }
+
+    pub fn value_of(&self, parameter: &str) -> Option<&str> {
+        self.assignments().into_iter().find(|(name, _)| *name == parameter).map(|(_, value)| value)
     }
 
     fn benchmark_name(&self) -> String {

@@ -4,6 +4,8 @@ use super::text::inert;
 use super::{bisected, human, summary};
 use pybench_core::model::{Outcome, Report, Status};
 
+/// GitHub refuses a comment of more characters, and none is less than a byte.
+pub const COMMENT_LIMIT: usize = 65_536;
 const CUT_NOTICE: &str = "\n\nThe rest is left out for its size.\n";
 
 /// At most `limit` bytes. What matters least is left out first.

@@ -31,6 +31,7 @@ pub enum Format {
     Junit,
     Markdown,
     Bencher,
+    BencherV1,
     Html,
 }
 
@@ -50,8 +51,9 @@ impl Format {
             Self::Human => human::render(report, style),
             Self::Json => json::render(report),
             Self::Junit => junit::render(report)?,
-            Self::Markdown => markdown::render(report, usize::MAX),
-            Self::Bencher => bencher::render(report),
+            Self::Markdown => markdown::render(report, markdown::COMMENT_LIMIT),
+            Self::Bencher => bencher::render_version_0(report),
+            Self::BencherV1 => bencher::render_version_1(report),
             Self::Html => html::render(report)?,
         })
     }

@@ -39,12 +39,15 @@ fn write_table(goldens: &Goldens, rows: &[SweepRow]) -> Result<()> {
     let path =
         goldens.folder.join(format!("{}-{}.csv", file_stem(&sweep.function), architecture_stem(&time.architecture)));
     let mut table = csv::Writer::from_writer(Vec::new());
-    table.write_record(["timestamp", &inert_cell(&sweep.parameter)].iter().chain(&FIGURES))?;
+    let parameters = sweep.assignments().into_iter().map(|(name, _)| name).collect_vec();
+    let header = ["timestamp"].iter().chain(&parameters).chain(&FIGURES);
+    table.write_record(header.map(|name| inert_cell(name)))?;
     for SweepRow { point, time: t, counts } in rows {
         let times = [t.mean, t.stddev, t.median, t.min, t.max, t.trimmed_mean, t.mad, t.iqr].map(|ms| ms.to_string());
         let counts =
             counts.map_or(Default::default(), |counts| [counts.fuel, counts.memory()].map(|count| count.to_string()));
-        table.write_record([inert_cell(&t.timestamp), inert_cell(&point.value)].iter().chain(&times).chain(&counts))?;
+        let values = parameters.iter().map(|name| inert_cell(point.value_of(name).unwrap_or_default()));
+        table.write_record([inert_cell(&t.timestamp)].into_iter().chain(values).chain(times).chain(counts))?;
     }
     files::replace(&path, &table.into_inner()?, Durability::Disposable)
 }

@@ -16,9 +16,11 @@ pub const WASM_STACK: usize = 8 << 20;
 /// The ways in which a component is compiled to native code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Variant {
-    /// Full speed, and impossible to interrupt.
+    /// Impossible to interrupt. Every NaN that arithmetic makes has the same bits, which costs an interpreter little.
     Plain,
-    /// As `Plain`, with tiny functions inlined: library ones such as `fmaxf` are calls in WebAssembly.
+    /// As `Plain`, with the processor's own NaNs: making them alike would take up to twice the time.
+    Numeric,
+    /// As `Numeric`, with tiny functions inlined: library ones such as `fmaxf` are calls in WebAssembly.
     Inlined,
     /// Counts fuel, and can be interrupted for a backtrace or a profile.
     Metered,
@@ -33,7 +35,11 @@ pub enum Variant {
 impl Variant {
     /// Inlining gains an interpreter nothing, and triples the time to compile it.
     pub fn fastest(guest: &Guest) -> Self {
-        if guest.is_interpreted() { Self::Plain } else { Self::Inlined }
+        match (guest.is_interpreted(), &guest.numpy) {
+            (true, None) => Self::Plain,
+            (true, Some(_)) => Self::Numeric,
+            (false, _) => Self::Inlined,
+        }
     }
 
     pub fn following_calls(guest: &Guest) -> Self {
@@ -63,6 +69,7 @@ fn config(variant: Variant) -> Config {
         .max_wasm_stack(WASM_STACK)
         .async_stack_size(2 * WASM_STACK)
         .relaxed_simd_deterministic(true)
+        .cranelift_nan_canonicalization(matches!(variant, Variant::Plain | Variant::Metered))
         .wasm_wide_arithmetic(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .native_unwind_info(false)
@@ -70,7 +77,7 @@ fn config(variant: Variant) -> Config {
         .macos_use_mach_ports(false)
         .compiler_inlining(if variant == Variant::Inlined { Inlining::Yes } else { Inlining::No })
         // An interpreter makes so many indirect calls that filling its table first is cheaper than checking it.
-        .table_lazy_init(variant != Variant::Plain)
+        .table_lazy_init(!matches!(variant, Variant::Plain | Variant::Numeric))
         .consume_fuel(variant == Variant::Metered)
         .epoch_interruption(variant == Variant::Metered);
     if variant == Variant::Metered {

@@ -133,12 +133,12 @@ mod tests {
 
     #[test]
     fn only_the_flags_that_mean_something_in_the_sandbox_are_kept() {
-        let command = r#"cc -DNAME=\"a\" -D B -I../inc -isystem /usr/include -march=native -O3 -O0 -fPIC -std=c11 -include pre.h -c a.c"#;
+        let command = r#"cc -DNAME=\"a\" -D B -Iinc -isystem /usr/include -march=native -O3 -O0 -fPIC -std=c11 -include pre.h -c a.c"#;
         let entry =
             Entry { directory: "/no/build".into(), file: "a.c".into(), arguments: Vec::new(), command: command.into() };
         assert_eq!(
             entry.flags(|path| path),
-            ["-DNAME=\"a\"", "-DB", "-I/no/inc", "-O3", "-std=c11", "--include=/no/build/pre.h"]
+            ["-DNAME=\"a\"", "-DB", "-I/no/build/inc", "-O3", "-std=c11", "--include=/no/build/pre.h"]
         );
     }
 }
