@@ -33,6 +33,9 @@ pub enum Variant {
 }
 
 impl Variant {
+    /// Those after `Metered` share its engine.
+    pub const ENGINES: usize = Self::Metered as usize + 1;
+
     /// Inlining gains an interpreter nothing, and triples the time to compile it.
     pub fn fastest(guest: &Guest) -> Self {
         match (guest.is_interpreted(), &guest.numpy) {

@@ -58,7 +58,7 @@ pub struct Sandbox {
     /// The pybench program, which also serves as a worker.
     executable: PathBuf,
     /// By `Variant`.
-    compilers: [OnceLock<Engine>; 3],
+    compilers: [OnceLock<Engine>; Variant::ENGINES],
     guests: Mutex<HashMap<Hash, Arc<Guest>>>,
     artifacts: Mutex<HashMap<Hash, Artifact>>,
     unpacked: Mutex<Unpacked>,
