@@ -104,9 +104,10 @@ def peak_mib(words: Words, folder: Path, runs: int = 5) -> float:
 
 @cache
 def workloads(work_percent: int = 100) -> Path:
-    component = Path(SCRATCH.name) / f"workloads-{work_percent}.wasm"
-    run(pybench("build", "bench/workloads", "-o", component), extra={"WORK_PERCENT": str(work_percent)})
-    return component
+    folder = Path(SCRATCH.name) / f"workloads-{work_percent}"
+    run(pybench("build", "bench/workloads", "-o", folder), extra={"WORK_PERCENT": str(work_percent)})
+    # The second is the file for criterion.
+    return folder / "workloads.1.wasm"
 
 
 @cache

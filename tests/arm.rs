@@ -8,9 +8,9 @@ const COUNTS: [&str; 8] =
     ["fuel", "calls", "first_call", "peak_memory", "linear_memory", "allocations", "allocated", "retained"];
 /// Workers are started by their file, so the kernel has to know of qemu. It is told in a namespace of our own.
 const UNDER_QEMU: &str = r#"
+    printf '#!/bin/sh\nexec %s -L /usr/aarch64-linux-gnu "$@"' "$(command -v qemu-aarch64)" > qemu && chmod +x qemu &&
     mount -t binfmt_misc none /proc/sys/fs/binfmt_misc &&
-    printf '%s' ":arm:M:18:\xb7\x00::$(command -v qemu-aarch64):" > /proc/sys/fs/binfmt_misc/register &&
-    QEMU_LD_PREFIX=/usr/aarch64-linux-gnu exec "$@""#;
+    printf '%s' ":arm:M:18:\xb7\x00::$PWD/qemu:" > /proc/sys/fs/binfmt_misc/register && exec "$@""#;
 
 fn on_arm(project: &Project, line: &str) -> Ran {
     let mut command = project.program("unshare");

@@ -7,7 +7,7 @@ import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from types import CoroutineType
+from types import CoroutineType, GeneratorType
 from typing import Any
 
 import pybench_calls
@@ -48,9 +48,12 @@ def measure(target: Target, args: Sequence[Any], kwargs: Mapping[str, Any], call
     for _ in turns:
         result = target(*args, **kwargs)
     region.stop()
-    if isinstance(result, CoroutineType):
+    if isinstance(result, (CoroutineType, GeneratorType)):
         result.close()
-        raise UsageError("its target returns a coroutine that nothing runs: wrap it in `loop.run_until_complete`")
+        raise UsageError(
+            f"its target returns a {type(result).__name__}, whose work would not be measured: "
+            "run that to its end, as with `list` or `loop.run_until_complete`"
+        )
     return result
 
 

@@ -6,12 +6,14 @@ This also runs in the user's own interpreter, so it keeps to Python 3.10.
 import ast
 import atexit
 import gc
+import importlib
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
-from _pytest.config import _prepareconfig
+from _pytest.config import _prepareconfig, default_plugins
 from _pytest.runner import runtestprotocol
 from pybench_finder import Declared, refused
 from pybench_fixture import BenchmarkFixture, Order, UsageError, measure
@@ -19,13 +21,20 @@ from pybench_fixture import BenchmarkFixture, Order, UsageError, measure
 FIXTURE = "benchmark"
 # The project's own options mostly steer what is replaced or left out here.
 OVERRIDES = "addopts= required_plugins= minversion= filterwarnings= strict=no strict_config=no strict_markers=no"
-OTHERS_PLUGINS = "benchmark codspeed pytest_cov cacheprovider faulthandler"
+OTHERS_PLUGINS = "benchmark codspeed pytest_cov cacheprovider faulthandler pastebin"
 ARGUMENTS = [
     *["-qq", "--capture=no", "--assert=plain", "--tb=no"],
     *(word for override in OVERRIDES.split() for word in ("-o", override)),
     *(word for plugin in OTHERS_PLUGINS.split() for word in ("-p", f"no:{plugin}")),
 ]
 SKIP_ADVICE = "Name it under `exclude` in pybench.toml if it is not to be gated"
+
+# The sandbox keeps what importing this module leaves, so all that pytest would import later is imported now.
+for plugin in default_plugins:
+    if plugin not in OTHERS_PLUGINS.split():
+        importlib.import_module(f"_pytest.{plugin}")
+for module in ("pdb", "unittest", "difflib", *(["tomllib"] if sys.version_info >= (3, 11) else [])):
+    importlib.import_module(module)
 
 
 class SkipError(Exception):
@@ -79,7 +88,9 @@ class Plugin:
 
 def uses_fixture(item: Any) -> bool:
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return FIXTURE in getattr(item, "fixturenames", ()) and FIXTURE not in parameters
+    code = getattr(getattr(item, "function", None), "__code__", None)
+    asks_by_name = code is not None and "getfixturevalue" in code.co_names and FIXTURE in code.co_consts
+    return asks_by_name or (FIXTURE in getattr(item, "fixturenames", ()) and FIXTURE not in parameters)
 
 
 def name_of(item: pytest.Item) -> str:

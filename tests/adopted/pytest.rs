@@ -105,9 +105,11 @@ fn a_file_may_have_both_kinds_and_its_own_reads_are_watched() {
     let project = Project::new();
     project.write(
         "benchmarks/test_a.py",
-        "def bench_a(seed): return seed\ndef test_b(benchmark): benchmark(sum, range(99))",
+        "def bench_a(seed): return seed\ndef test_b(request): request.getfixturevalue('benchmark')(sum, range(99))",
     );
     assert_eq!(statuses(&project.json("").exits(0)), "bench_a NEW\ntest_b NEW");
+    project.write("benchmarks/test_a.py", "def test_lazy(benchmark):\n    @benchmark\n    def numbers(): yield 1");
+    project.run("").exits(2).says("returns a generator, whose work would not be measured");
     let source = "import glob, pytest\n@pytest.mark.parametrize('name', glob.glob('sets/*'))\ndef test_c(benchmark, name): benchmark(len, name)";
     project.write("benchmarks/test_a.py", source).write("sets/a", "").write(".gitignore", "sets");
     project.run("").exits(2).says("was not granted");

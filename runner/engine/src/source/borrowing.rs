@@ -39,8 +39,10 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file())
 }
 
-fn defines_benchmarks(text: &str) -> bool {
-    text.contains("pybench::") || is_criterion_program(text)
+fn defines_benchmarks(file: &Path, package: &Path) -> bool {
+    let text = text_of(file);
+    // A library's own source may speak of criterion, and must stay the commit's.
+    text.contains("pybench::") || (is_criterion_program(&text) && !file.starts_with(package.join("src")))
 }
 
 fn read_manifest(path: &Path) -> Result<Table> {
@@ -98,7 +100,7 @@ impl Borrower<'_> {
         self.take_missing(&folder.join("benches"))?;
         let has_benchmarks = |file: &PathBuf| {
             let is_own = file.ancestors().find(|own| own.join(MANIFEST).exists()) == Some(folder);
-            is_own && has_ending(file, &["rs"]) && defines_benchmarks(&text_of(file))
+            is_own && has_ending(file, &["rs"]) && defines_benchmarks(file, folder)
         };
         files_in(folder).filter(has_benchmarks).try_for_each(|file| self.take(&file))?;
         self.edit_manifest(manifest, |own| add_benches(own, &today))?;

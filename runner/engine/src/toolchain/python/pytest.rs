@@ -36,13 +36,18 @@ fn functions(text: &str) -> impl Iterator<Item = Function<'_>> {
     })
 }
 
+/// A fixture such as `aio_benchmark` may come from anywhere. pytest will tell whether it leads to the real one.
+fn is_named_after(name: &str, fixture: &str) -> bool {
+    name == fixture || (fixture == FIXTURE && name.ends_with("_benchmark"))
+}
+
 impl Function<'_> {
     fn takes_any(&self, fixtures: &[String]) -> bool {
         let lines = self.parameters.lines().filter_map(|line| line.split('#').next());
         let required = lines.flat_map(|line| line.split(',')).filter(|own| !own.contains('='));
         required
             .filter_map(|own| own.split(':').next())
-            .any(|name| fixtures.iter().any(|fixture| fixture == name.trim()))
+            .any(|name| fixtures.iter().any(|fixture| is_named_after(name.trim(), fixture)))
     }
 }
 
@@ -58,7 +63,7 @@ fn has_benchmark_tests(text: &str, others: &[String]) -> bool {
     }
     let is_test = |own: &Function| !own.is_fixture && (own.name.starts_with("test") || own.name.starts_with("bench_"));
     let is_asked_for = |name: &String| {
-        captured(pattern!(r#"usefixtures\(([^)]*)"#), text).iter().any(|own| own.contains(name))
+        captured(pattern!(r#"(?:usefixtures|getfixturevalue)\(([^)]*)"#), text).iter().any(|own| own.contains(name))
             || functions(text).any(|own| (own.is_fixture || is_test(&own)) && own.takes_any(std::slice::from_ref(name)))
     };
     functions(text).any(|own| is_test(&own)) && fixtures.iter().any(is_asked_for)
@@ -142,6 +147,7 @@ mod tests {
             "def test_a(benchmark): ...",
             "class T:\n  def test_a(\n self,\n benchmark: Any,\n): ...",
             "def test_a(outer): ...",
+            "def test_a(aio_benchmark): ...",
         ] {
             assert!(has_benchmark_tests(text, &conftest), "{text}");
         }

@@ -38,6 +38,7 @@ impl Toolchain for Cargo {
                     || text.contains("::bench]")
                     || text.contains("::bench(")
                     || is_criterion_program(text)
+                    || text.contains("use criterion")
             })
     }
 
@@ -121,6 +122,18 @@ impl Builder {
             metadata.packages.iter().find(|package| files::resolved(package.manifest_path.as_ref()) == manifest);
         let Some(package) = package else { return Ok(Vec::new()) };
         let mut targets = targets::select(package)?;
+        if self.checkout.is_none() && targets.iter().any(|own| own.is_criterion) {
+            let others = package
+                .targets
+                .iter()
+                .filter(|target| target.is_bench() && targets.iter().all(|own| own.target != *target));
+            for other in others.filter(|target| !self.is_excluded(target.src_path.as_ref())) {
+                self.observer.note(&format!(
+                    "not run: {} is for another harness",
+                    files::shown(other.src_path.as_ref()).display()
+                ));
+            }
+        }
         targets.retain(|own| !self.is_excluded(own.target.src_path.as_ref()));
         if targets.is_empty() {
             return Ok(Vec::new());

@@ -85,7 +85,8 @@ pub fn select(package: &Package) -> Result<Vec<Selected<'_>>> {
         let texts = modules.iter().map(|file| text_of(file)).collect_vec();
         let code = texts.iter().map(|text| code_of(text)).join(";");
         let uses_sdk = is_component || code.contains(&format!("{sdk}::")) || code.contains(&format!("crate {sdk}"));
-        let is_criterion = has_criterion && !is_component && is_criterion_program(&code);
+        let is_criterion =
+            has_criterion && !is_component && (is_criterion_program(&code) || code.contains("Criterion"));
         if uses_sdk && is_criterion {
             let file = files::shown(target.src_path.as_ref());
             bail!("{} has benchmarks for both pybench and criterion: give each kind a file of its own", file.display());
