@@ -79,6 +79,13 @@ fn a_cmake_library_is_gated_with_its_own_flags_and_generated_headers() {
     project.edit("CMakeLists.txt", "500", "300");
     assert_eq!(mean(&project), 308.0);
     project.shell("cmake -B build && pybench compare --against HEAD").exits(1);
+
+    project.edit("CMakeLists.txt", "GAIN 300", "GAIN 300 CACHE STRING gain");
+    project.commit("an option");
+    project.edit("CMakeLists.txt", "300", "200");
+    project
+        .shell("rm -r build; cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON && pybench compare --against HEAD")
+        .exits(1);
 }
 
 #[test]

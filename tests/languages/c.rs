@@ -76,3 +76,11 @@ fn the_headers_reader_of_settings_survives_any_text() {
             && listed.iter().all(|benchmark| benchmark["name"].as_str().unwrap().starts_with("bench_"))
     );
 }
+
+#[test]
+fn a_changed_embedded_file_is_rebuilt() {
+    let project = Project::new();
+    let source = "#include <pybench.h>\nstatic const char text[] = {\n#embed \"text\"\n};\nPYBENCH_SCORED(bench_x) { return text[0]; }";
+    project.write("benchmarks/x.c", source).write("benchmarks/text", "z").run("").exits(0);
+    project.write("benchmarks/text", "a").run("").exits(1);
+}

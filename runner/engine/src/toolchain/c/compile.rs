@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ZIG, is_cpp};
 use crate::cache::Shelf;
+use crate::toolchain::lookalike::{pattern, text_of};
 use crate::toolchain::{Builder, has_ending, is_generated};
 use crate::{files, platform};
 
@@ -80,7 +81,7 @@ fn unescaped(name: &str) -> PathBuf {
 
 /// The markers hold paths, and say nothing of the code.
 fn without_markers(preprocessed: &str) -> Vec<&str> {
-    preprocessed.lines().filter(|line| !line.starts_with("# ") && !line.trim().is_empty()).collect()
+    preprocessed.lines().filter(|line| !pattern!(r#"^# [0-9]+ ""#).is_match(line)).collect()
 }
 
 impl<'a> Compiler<'a> {
@@ -133,9 +134,14 @@ impl<'a> Compiler<'a> {
             Some(known) => known,
             None => {
                 let (inputs, object_key) = self.preprocess(unit)?;
+                // No marker names a file that is embedded.
+                let embeds =
+                    inputs.iter().any(|file| pattern!(r"#[ \t]*embed").is_match(&text_of(&self.base.join(file))));
                 let inputs = inputs.into_iter().map(|file| (file.clone().into(), hash_of(&file))).collect();
                 let found = Preprocessed { inputs, object_key };
-                cache.put_value(key, &found);
+                if !embeds {
+                    cache.put_value(key, &found);
+                }
                 found
             }
         };

@@ -50,9 +50,10 @@ impl Entry {
     }
 }
 
+/// Also one that the build makes sources from.
 fn is_build_file(file: &Path) -> bool {
     let names = ["CMakeLists.txt", "meson.build", "Makefile", "configure.ac"];
-    names.iter().any(|name| file.ends_with(name)) || has_ending(file, &["cmake", "in", "cmakein"])
+    names.iter().any(|name| file.ends_with(name)) || has_ending(file, &["cmake", "in", "cmakein", "y", "l", "proto"])
 }
 
 /// `path` is from the project's root.
@@ -115,14 +116,18 @@ impl Builder {
              can be asked for another. Name the `sources` under [c] in pybench.toml instead",
         )?;
         let sources = files::resolved(sources.as_ref());
-        let sources = self.checkout.as_ref().map_or(sources.clone(), |checkout| checkout.relocate(&sources));
-        let options = pattern!(r"(?m)^\w+:(?:BOOL|STRING|UNINITIALIZED)=.*$")
-            .find_iter(&cache)
-            .map(|own| format!("-D{}", own.as_str()));
+        // An option that is at today's default is not the user's choice, and a revision may have another default.
+        let defaults = text_of(&self.run_cmake(&sources, &[])?.with_file_name(CMAKE_CACHE));
+        let options = pattern!(r"(?m)^\w+:(?:BOOL|STRING|UNINITIALIZED)=.*$").find_iter(&cache).map(|own| own.as_str());
+        let chosen = options.filter(|option| !defaults.lines().contains(option)).collect_vec();
+        self.run_cmake(&self.checkout.as_ref().map_or(sources.clone(), |checkout| checkout.relocate(&sources)), &chosen)
+    }
+
+    /// Returns the database.
+    fn run_cmake(&self, sources: &Path, options: &[&str]) -> Result<PathBuf> {
         let (folder, mut cmake) = (self.workspace([])?, Command::new("cmake"));
-        self.run(
-            cmake.arg("-S").arg(sources).arg("-B").arg(&folder).args(options).arg("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"),
-        )?;
+        cmake.arg("-S").arg(sources).arg("-B").arg(&folder).args(options.iter().map(|option| format!("-D{option}")));
+        self.run(cmake.arg("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"))?;
         Ok(folder.join("compile_commands.json"))
     }
 }

@@ -90,8 +90,10 @@ pub fn is_suite(file: &Path) -> bool {
 
 /// Whether a file of such tests has benchmarks of pybench's own kind too.
 pub fn has_own_benchmarks(file: &Path) -> bool {
-    functions(&text_of(file))
-        .any(|own| own.name.starts_with("bench_") && !own.is_fixture && !own.takes_any(&[FIXTURE.to_owned()]))
+    let text = text_of(file);
+    let is_own =
+        |own: Function| own.name.starts_with("bench_") && !own.is_fixture && !own.takes_any(&[FIXTURE.to_owned()]);
+    functions(&text).any(is_own) || pattern!(r"(?m)^bench_[[:word:]]+ *=").is_match(&text)
 }
 
 /// What pytest needs besides the file itself.

@@ -108,7 +108,8 @@ impl PackageBuild<'_> {
 
     fn artifacts(&self, site: &Site, targets: &[Selected]) -> Result<Vec<Artifact>> {
         let mut build = self.cargo(site, "build");
-        build.args(["--target", TARGET, "--message-format=json-render-diagnostics", "--package", &self.package.name]);
+        build.args(["--target", TARGET, "--message-format=json-render-diagnostics"]);
+        build.arg(format!("--package={}@{}", self.package.name, self.package.version));
         build.args(self.features.words()).args(targets.iter().flat_map(|selected| &selected.flags));
         build.env("CARGO_ENCODED_RUSTFLAGS", rustflags(&self.rust, self.metadata, self.package, site.shadow.as_ref())?);
         Ok(artifacts(&self.builder.run(&mut build)?))

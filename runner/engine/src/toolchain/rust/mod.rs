@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use cargo_metadata::Metadata;
+use cargo_metadata::{Metadata, Package, Target};
 use itertools::Itertools;
 
 use self::build::PackageBuild;
@@ -20,6 +20,7 @@ use self::targets::Selected;
 use super::lookalike::{Lookalike, benchmark_words, pattern, text_of};
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
 use crate::backend::wasm::Guest;
+use crate::config::CargoFeatures;
 use crate::files;
 
 const TARGET: &str = "wasm32-wasip2";
@@ -75,10 +76,7 @@ impl Toolchain for Cargo {
 }
 
 pub fn is_criterion_program(text: &str) -> bool {
-    text.contains("riterion")
-        && (text.contains("criterion_main!")
-            || text.contains("criterion_group!")
-            || text.contains("Criterion::default"))
+    ["criterion_main!", "criterion_group!", "Criterion::default"].iter().any(|word| text.contains(word))
 }
 
 /// Runs Rust's tools for one package.
@@ -121,20 +119,8 @@ impl Builder {
         let package =
             metadata.packages.iter().find(|package| files::resolved(package.manifest_path.as_ref()) == manifest);
         let Some(package) = package else { return Ok(Vec::new()) };
-        let mut targets = targets::select(package)?;
-        if self.checkout.is_none() && targets.iter().any(|own| own.is_criterion) {
-            let others = package
-                .targets
-                .iter()
-                .filter(|target| target.is_bench() && targets.iter().all(|own| own.target != *target));
-            for other in others.filter(|target| !self.is_excluded(target.src_path.as_ref())) {
-                self.observer.note(&format!(
-                    "not run: {} is for another harness",
-                    files::shown(other.src_path.as_ref()).display()
-                ));
-            }
-        }
-        targets.retain(|own| !self.is_excluded(own.target.src_path.as_ref()));
+        let features = features::for_package(&self.options.features, package);
+        let targets = self.targets_to_run(package, &features)?;
         if targets.is_empty() {
             return Ok(Vec::new());
         }
@@ -142,19 +128,26 @@ impl Builder {
         if self.checkout.is_none() {
             features::check_known(&self.options.features, &metadata)?;
         }
-        let features = features::for_package(&self.options.features, package);
-        let enabled = features::enabled(&features, package);
-        let lacking =
-            |own: &Selected| own.target.required_features.iter().filter(|name| !enabled.contains(*name)).join(",");
-        let advice = |own: &Selected| format!("{} needs `--features {}`", self.name_of(own), lacking(own));
-        let left_out = targets.extract_if(.., |own| !lacking(own).is_empty()).map(|own| advice(&own)).join(", and ");
-        if !left_out.is_empty() && self.checkout.is_none() {
-            self.observer.note(&format!("not run: {left_out}"));
-        }
-        if targets.is_empty() {
-            return Ok(Vec::new());
-        }
         self.cargo_products(&PackageBuild { builder: self, rust, metadata: &metadata, package, features }, &targets)
+    }
+
+    /// Tells of each that the user might take for one of them.
+    fn targets_to_run<'a>(&self, package: &'a Package, features: &CargoFeatures) -> Result<Vec<Selected<'a>>> {
+        let (mut targets, enabled) = (targets::select(package)?, features::enabled(features, package));
+        let has_criterion = targets.iter().any(|own| own.is_criterion);
+        let lacking =
+            |target: &Target| target.required_features.iter().filter(|name| !enabled.contains(*name)).join(",");
+        let is_wanted = |target: &Target| !self.is_excluded(target.src_path.as_ref());
+        for target in package.targets.iter().filter(|target| self.checkout.is_none() && is_wanted(target)) {
+            let why = match targets.iter().any(|own| own.target == target) {
+                true if !lacking(target).is_empty() => format!("needs `--features {}`", lacking(target)),
+                false if has_criterion && target.is_bench() => "is for another harness".to_owned(),
+                _ => continue,
+            };
+            self.observer.note(&format!("not run: {} {why}", files::shown(target.src_path.as_ref()).display()));
+        }
+        targets.retain(|own| is_wanted(own.target) && lacking(own.target).is_empty());
+        Ok(targets)
     }
 
     /// A target that cannot be built is an error under its file's name, and hides no other.
