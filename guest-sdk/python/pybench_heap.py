@@ -4,6 +4,7 @@ What an allocation costs depends on the holes in the heap, so an unrelated edit 
 """
 
 import gc
+import sys
 
 # Tables that are keyed by `id` then get the same low bits.
 ALIGNMENT = 1 << 18
@@ -29,6 +30,8 @@ def fill_holes() -> None:
 
 
 def settle() -> None:
+    # The cache of types' attributes holds names from earlier imports, and would free them later, leaving holes.
+    sys._clear_internal_caches()
     gc.collect()
     gc.freeze()
     fill_holes()
