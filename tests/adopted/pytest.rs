@@ -114,3 +114,37 @@ fn a_file_may_have_both_kinds_and_its_own_reads_are_watched() {
     project.write("benchmarks/test_a.py", source).write("sets/a", "").write(".gitignore", "sets");
     project.run("").exits(2).says("was not granted");
 }
+
+#[test]
+fn a_folder_of_other_benchmarks_ends_no_suites_gate() {
+    let project = Project::new();
+    project.write("pytest.ini", "[pytest]\npython_functions = bench_*");
+    project.write("tests/test_a.py", "def bench_a(benchmark): benchmark(sum, range(1000))").commit("first");
+    project.run("").exits(0).says("1 new");
+    project
+        .write("benchmarks/own.wat", component(&[("own", 0.0)]))
+        .write("other/apart.wat", component(&[("apart", 0.0)]));
+    project.run("other benchmarks").exits(0).says("2 new");
+    assert_eq!(statuses(&project.json("--check").exits(0)), "bench_a PASS\nbench_own PASS");
+
+    project.git("mv tests/test_a.py tests/test_moved.py");
+    project.edit("tests/test_moved.py", "1000", "2000");
+    project.write("tests/test_later.py", "def bench_later(benchmark): benchmark(sum, range(1000))");
+    assert_eq!(statuses(&project.json("").exits(1)), "bench_a FAIL\nbench_later NEW\nbench_own PASS");
+
+    project.shell("rm -r tests").exits(0);
+    assert_eq!(statuses(&project.json("--check").exits(2)), "bench_a ERROR\nbench_later ERROR\nbench_own PASS");
+    project.run("update --prune --yes").exits(0);
+    assert_eq!(statuses(&project.json("--check").exits(0)), "bench_own PASS");
+}
+
+#[test]
+fn a_test_may_be_inherited_from_another_file() {
+    let project = Project::new();
+    project
+        .write("tests/base.py", "class Common:\n    def test_sum(self, benchmark): benchmark(sum, range(self.size))");
+    project.run("").exits(2).says("pytest does not collect it");
+    project.write("tests/test_a.py", "from base import Common\nclass TestA(Common):\n    size = 900");
+    project.write("tests/test_b.py", "import base\nclass TestB(base.Common):\n    size = 900");
+    assert_eq!(statuses(&project.json("").exits(0)), "TestA::test_sum NEW\nTestB::test_sum NEW");
+}

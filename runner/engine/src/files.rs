@@ -59,6 +59,15 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
     write().with_context(|| format!("cannot write {}", shown(path).display()))
 }
 
+/// Leaves a file that has these bytes alone, and so its time. Returns whether it had others.
+pub fn replace_if_other(path: &Path, bytes: &[u8]) -> Result<bool> {
+    let is_other = path.is_symlink() || !fs::read(path).is_ok_and(|own| own == bytes);
+    if is_other {
+        replace(path, bytes, Durability::Disposable)?;
+    }
+    Ok(is_other)
+}
+
 /// Writes a file that the user named, which may be a link or a device such as `/dev/stdout`.
 pub fn write_named(path: &Path, bytes: &[u8]) -> Result<()> {
     if fs::metadata(path).is_ok_and(|target| !target.is_file()) {

@@ -208,8 +208,7 @@ pub struct Benchmark {
 impl Declaration {
     /// As the suite interface gives it, with remarks among the settings.
     pub fn of_suite(name: String, kind: Kind, mut settings: Declared, sweep: Option<Sweep>) -> Self {
-        let mut declaration =
-            Self { kind: Ok(kind), sweeps: Vec::from_iter(sweep), ..Self::refused(&name, String::new()) };
+        let mut declaration = Self { sweeps: Vec::from_iter(sweep), ..Self::plain(&name, Ok(kind)) };
         settings.assignments.retain(|remark| !declaration.take_remark(remark));
         Self { settings, ..declaration }
     }
@@ -228,19 +227,15 @@ impl Declaration {
         true
     }
 
+    /// With no settings and no sweep.
+    pub fn plain(name: &str, kind: Result<Kind, String>) -> Self {
+        let (bare_export, settings, sweeps, imported_from, has_input, adopted) = Default::default();
+        Self { name: name.to_owned(), kind, bare_export, settings, sweeps, imported_from, has_input, adopted }
+    }
+
     /// A function that cannot be run, and why.
     pub fn refused(name: &str, cause: String) -> Self {
-        let (bare_export, settings, sweeps, imported_from, has_input, adopted) = Default::default();
-        Self {
-            name: name.to_owned(),
-            kind: Err(cause),
-            bare_export,
-            settings,
-            sweeps,
-            imported_from,
-            has_input,
-            adopted,
-        }
+        Self::plain(name, Err(cause))
     }
 
     pub fn point_count(&self) -> usize {

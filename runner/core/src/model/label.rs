@@ -10,6 +10,8 @@ pub struct Label {
     /// Other paths that stand for the same code: a built component's source, the file that a re-export
     /// comes from, or a link.
     pub also_in: Vec<String>,
+    /// Its source is a suite that a search of the project finds: a crate's `benches`, or pytest's files.
+    pub is_of_suite: bool,
     /// The function, for a point of a sweep. Its name does not tell where the parameter begins.
     pub sweep: Option<String>,
     /// Oldest first.

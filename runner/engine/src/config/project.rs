@@ -13,8 +13,8 @@ pub struct Project {
     pub golden_folder: PathBuf,
     /// Where benchmarks are looked for when no PATH is given. Never empty.
     pub default_paths: Vec<PathBuf>,
-    /// Nothing says where benchmarks are, so the suites that it has for other harnesses are run too.
-    pub is_unconfigured: bool,
+    /// The default paths are from the project file.
+    pub names_its_paths: bool,
 }
 
 impl Project {
@@ -33,16 +33,16 @@ impl Project {
             baseline: chosen(&flags.baseline).unwrap_or_else(|| root.join(".pybench/baselines.jsonl")),
             golden_folder: chosen(&flags.golden_dir).unwrap_or_else(|| root.join(".golden")),
             default_paths: file.paths.clone().unwrap_or_else(|| vec![root.join("benchmarks")]),
-            is_unconfigured: file.paths.is_none() && flags.inputs.is_empty(),
+            names_its_paths: file.paths.is_some(),
             root,
         }
     }
 
-    /// Whether a run with no PATH searches the whole project for such suites. A mere folder is spared that.
-    pub(crate) fn is_searched_for_suites(&self) -> bool {
+    /// Whether it has no `benchmarks`, and is a project rather than any folder.
+    pub(crate) fn lacks_its_folder(&self) -> bool {
         let has = |name: &&str| self.root.join(name).exists();
         let is_project = || MANIFESTS.iter().chain(&[".git", FILE_NAME, ".golden", "conftest.py", "tests"]).any(has);
-        self.is_unconfigured && self.default_paths[0].symlink_metadata().is_err() && is_project()
+        self.default_paths[0].symlink_metadata().is_err() && is_project()
     }
 
     /// Whether these paths hold all that a run with no PATH would find.

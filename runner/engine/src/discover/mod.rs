@@ -14,14 +14,32 @@ use pybench_core::plan::Scope;
 use pybench_core::settings::Layers;
 
 pub use self::naming::{Found, Names};
-pub use self::walk::path_of;
 use self::walk::{Source, Terrain, Walked, about};
+pub use self::walk::{SuiteSearch, path_of, source_at};
 use crate::backend::Program;
 use crate::backend::native::Native;
 use crate::backend::wasm::Sandbox;
 use crate::config::NativeFiles;
 use crate::files;
 use crate::toolchain::{Builder, Form, Lookalike, Pedigree, Product};
+
+/// Where benchmarks are looked for.
+#[derive(Clone)]
+pub struct Places {
+    pub paths: Vec<PathBuf>,
+    /// With one, the paths need not exist.
+    pub suites: Option<SuiteSearch>,
+}
+
+impl Places {
+    pub fn at(paths: &[PathBuf]) -> Self {
+        Self { paths: paths.to_vec(), suites: None }
+    }
+
+    pub fn gated_suites(&self) -> impl Iterator<Item = String> {
+        self.suites.iter().flat_map(|search| search.gated.clone())
+    }
+}
 
 /// One guest of a source.
 pub struct BuiltGuest {
@@ -58,8 +76,6 @@ pub struct Discovery<'a> {
     pub native: &'a Arc<Native>,
     pub native_files: &'a NativeFiles,
     pub layers: &'a Layers,
-    /// The project's root stands for the suites that it has for other harnesses, and for nothing else in it.
-    pub seeks_suites: bool,
 }
 
 impl Survey {
@@ -80,13 +96,14 @@ impl Survey {
 }
 
 impl Discovery<'_> {
-    fn walk(&self, paths: &[PathBuf]) -> Walked {
+    fn walk(&self, Places { paths, suites }: &Places) -> Walked {
         let checkout = self.builder.checkout.as_ref();
-        let mut walked = match (paths, checkout) {
-            ([root], _) if self.seeks_suites && *root == self.builder.project_root => Walked::suites_in(root),
-            (_, None) => Walked::of(paths, Terrain::WorkingTree),
-            (_, Some(_)) => Walked::of(paths, Terrain::Revision),
-        };
+        let paths = paths.iter().filter(|path| suites.is_none() || path.symlink_metadata().is_ok());
+        let terrain = if checkout.is_some() { Terrain::Revision } else { Terrain::WorkingTree };
+        let mut walked = Walked::of(&paths.cloned().collect_vec(), terrain);
+        if let Some(search) = suites {
+            walked.add_suites(&self.builder.project_root, search);
+        }
         let is_lent = |path: &Path| checkout.is_some_and(|checkout| checkout.is_lent(path));
         walked.sources.retain(|path, source| source.is_named || !is_lent(source.link.as_ref().unwrap_or(path)));
         walked.sources.retain(|path, _| !self.builder.is_excluded(path));
@@ -94,8 +111,8 @@ impl Discovery<'_> {
     }
 
     /// The sources that could hold what a filter chooses, or else all.
-    pub fn sources(&self, paths: &[PathBuf], filter: &Filter) -> Vec<PathBuf> {
-        let mut sources = self.walk(paths).sources;
+    pub fn sources(&self, places: &Places, filter: &Filter) -> Vec<PathBuf> {
+        let mut sources = self.walk(places).sources;
         if sources.iter().any(|(path, source)| source.could_hold(path, filter)) {
             sources.retain(|path, source| source.could_hold(path, filter));
         }
@@ -108,10 +125,11 @@ impl Discovery<'_> {
     }
 
     /// With a filter, sources that cannot hold what it chooses fail nothing, and are built only as a last resort.
-    pub fn survey(&self, paths: &[PathBuf], filter: &Filter) -> Survey {
-        let walked = self.walk(paths);
+    pub fn survey(&self, places: &Places, filter: &Filter) -> Survey {
+        let (walked, paths) = (self.walk(places), &places.paths);
         let mut survey = Survey { problems: walked.problems.clone(), ..Survey::default() };
         survey.scope.paths = paths.iter().map(|path| self.stored_path(&files::resolved(path))).collect();
+        survey.scope.sources.extend(places.gated_suites());
         let could_hold = |(path, source): &(&PathBuf, &Source)| source.could_hold(path, filter);
         let (likely, unlikely): (Vec<_>, Vec<_>) = walked.sources.iter().partition(could_hold);
         self.ask_each(&likely, &walked, &mut survey);
@@ -141,10 +159,7 @@ impl Discovery<'_> {
             walked.sources.retain(|path, source| !source.toolchain.is_built_from_source(path));
         }
         for path in paths {
-            let manifest = path.join("Cargo.toml");
-            walked.sources.extend(
-                Walked::of(&[if path.is_dir() { manifest } else { path.clone() }], Terrain::WorkingTree).sources,
-            );
+            walked.sources.extend(Walked::of(&[source_at(path.clone())], Terrain::WorkingTree).sources);
         }
         let filter = Filter::new(names);
         let could_hold = |(path, source): &(&PathBuf, &Source)| source.is_named || source.could_hold(path, &filter);
@@ -227,9 +242,9 @@ impl Discovery<'_> {
         Ok(())
     }
 
-    /// Builds every source under `paths`, and says what could not be built.
-    pub fn build(&self, paths: &[PathBuf]) -> (Vec<BuiltGuest>, Vec<Problem>) {
-        let (walked, mut guests) = (self.walk(paths), Vec::new());
+    /// Builds every source, and says what could not be built.
+    pub fn build(&self, places: &Places) -> (Vec<BuiltGuest>, Vec<Problem>) {
+        let (walked, mut guests) = (self.walk(places), Vec::new());
         let mut problems = walked.problems.clone();
         let definers = walked.sources.iter().filter(|(_, source)| source.only_imports.is_empty());
         let words = definers.flat_map(|(path, source)| source.toolchain.benchmark_words(path)).flatten().collect_vec();
@@ -270,6 +285,7 @@ impl Discovery<'_> {
             let label = Label {
                 also_in: others.filter(|other| *other != own).collect(),
                 source: Some(own),
+                is_of_suite: product.suite_file.is_some() || source.toolchain.is_existing_suite(path),
                 ..Label::default()
             };
             let must_define_benchmarks = source.is_named && source.toolchain.expects_benchmarks();

@@ -109,7 +109,9 @@ impl Survey {
     pub fn resolve(self, names: &Names, layers: &Layers) -> Found {
         let inventory = Inventory { problems: self.problems, ..Inventory::default() };
         let mut found = Found { inventory, runnables: Runnables::new(), scope: self.scope };
-        let groups = self.definitions.into_iter().into_group_map_by(|definition| definition.declaration.name.clone());
+        let groups = without_inherited(self.definitions)
+            .into_iter()
+            .into_group_map_by(|definition| definition.declaration.name.clone());
         for (function, namesakes) in BTreeMap::from_iter(groups) {
             let (mut namesakes, mut broken): (Vec<_>, Vec<_>) =
                 without_re_exports(namesakes).into_iter().partition(Definition::is_runnable);
@@ -134,6 +136,15 @@ impl Survey {
         found.inventory.exclude(&layers.excluded);
         found
     }
+}
+
+/// pytest collects the test of a base class only where that is inherited, which may be in another file.
+fn without_inherited(mut definitions: Vec<Definition>) -> Vec<Definition> {
+    let names = definitions.iter().filter(|own| own.is_runnable()).map(|own| &own.declaration.name);
+    let methods: HashSet<String> =
+        names.filter_map(|name| Some(name.split('[').next()?.rsplit_once("::")?.1.to_owned())).collect();
+    definitions.retain(|own| own.is_runnable() || !own.label.is_of_suite || !methods.contains(&own.declaration.name));
+    definitions
 }
 
 /// A function that is found both where it is defined and where it is imported is one benchmark.

@@ -41,6 +41,15 @@ pub enum Terrain {
     Revision,
     /// The whole project, less what git ignores.
     WholeProject,
+    /// The same, and only the suites in it.
+    Suites,
+}
+
+/// A search of the whole project for the suites that it already has.
+#[derive(Clone)]
+pub struct SuiteSearch {
+    /// Those that have stored results, from the project's root.
+    pub gated: Vec<String>,
 }
 
 #[derive(Default)]
@@ -52,6 +61,11 @@ pub struct Walked {
 /// A Cargo package goes by its folder.
 pub fn path_of(source: &Path) -> &Path {
     if source.ends_with("Cargo.toml") { files::folder_of(source) } else { source }
+}
+
+/// The reverse of [`path_of`].
+pub fn source_at(path: PathBuf) -> PathBuf {
+    if path.is_dir() { path.join("Cargo.toml") } else { path }
 }
 
 pub fn about(path: &Path) -> String {
@@ -89,10 +103,14 @@ impl Walked {
     }
 
     /// Whatever else is wrong in a project is not the business of a search that nobody asked for.
-    pub fn suites_in(root: &Path) -> Self {
-        let mut sources = Self::of(&[root.to_owned()], Terrain::WholeProject).sources;
-        sources.retain(|path, source| source.toolchain.is_existing_suite(path));
-        Self { sources, problems: Vec::new() }
+    pub fn add_suites(&mut self, root: &Path, search: &SuiteSearch) {
+        let mut found = Self::of(&[root.to_owned()], Terrain::Suites);
+        // They may be hidden, or ignored by git.
+        for source in search.gated.iter().map(|path| source_at(root.join(path))) {
+            _ = found.add_file(&source, Terrain::Suites);
+        }
+        found.sources.append(&mut self.sources);
+        self.sources = found.sources;
     }
 
     fn note(&mut self, path: &Path, result: Result<()>) {
@@ -122,11 +140,13 @@ impl Walked {
             !path.is_dir() || !(is_installed() || (terrain != Terrain::Revision && is_build_output(path)))
         };
         let mut walk = ignore::WalkBuilder::new(folder);
-        walk.standard_filters(false).hidden(true).git_ignore(terrain == Terrain::WholeProject);
+        walk.standard_filters(false)
+            .hidden(true)
+            .git_ignore(matches!(terrain, Terrain::WholeProject | Terrain::Suites));
         for entry in walk.follow_links(true).filter_entry(is_searched).build() {
             match entry {
                 Ok(entry) => {
-                    let added = self.add_file(entry.path());
+                    let added = self.add_file(entry.path(), terrain);
                     self.note(entry.path(), added);
                 }
                 Err(error) => self.note_unreadable(&error),
@@ -143,8 +163,11 @@ impl Walked {
         }
     }
 
-    fn add_file(&mut self, file: &Path) -> Result<()> {
+    fn add_file(&mut self, file: &Path, terrain: Terrain) -> Result<()> {
         let Some(toolchain) = toolchain_of(file).filter(|_| file.is_file()) else { return Ok(()) };
+        if terrain == Terrain::Suites && !toolchain.is_existing_suite(file) {
+            return Ok(());
+        }
         let may_define = toolchain.may_define_benchmarks(file);
         let only_imports = if may_define { Vec::new() } else { toolchain.imported_benchmarks(file) };
         if may_define || !only_imports.is_empty() {

@@ -56,7 +56,7 @@ impl Runner {
         let (commit, mut folders) = (revisions.repository.resolve(revision)?, vec![revisions.new_folder()?]);
         let old =
             revisions.survey_own(&mut folders[0], commit).with_context(|| format!("cannot check out {revision}"))?;
-        let new = revisions.survey_working_tree(&self.code_paths(&selection.paths)?)?;
+        let new = revisions.survey_working_tree()?;
         let borrowed = borrow(&revisions, &mut folders, commit, &old, &new)?;
         let sides = self.name_alike([old, new, borrowed].map(Operand::Code).into(), &selection.filter)?;
         let (mut old, mut new, borrowed) = sides.into_iter().collect_tuple().expect("there are three");
@@ -64,7 +64,7 @@ impl Runner {
         let lent = add_borrowed(&mut old, borrowed, &new, selection);
         let inventories = [&old.inventory, &new.inventory];
         if old.inventory.benchmarks.is_empty() && inventories.iter().all(|own| own.all_problems().is_empty()) {
-            let paths = revisions.paths.iter().map(|path| files::shown(path).display().to_string()).join(", ");
+            let paths = revisions.places.paths.iter().map(|path| files::shown(path).display().to_string()).join(", ");
             bail!(
                 "{paths} is not in revision {revision} and does not run on its code, so there is nothing to compare it with"
             );

@@ -21,9 +21,9 @@ pub enum Built {
 impl Runner {
     /// `output` is a `.wasm` file for one component, or a folder.
     pub fn build(&self, paths: &[PathBuf], output: &Path, includes_private: bool) -> Result<Built> {
-        let (mut discovery, paths) = (self.discovery(None)?, self.code_paths(paths)?);
+        let (mut discovery, places) = (self.discovery(None)?, self.code_places(paths)?);
         discovery.builder.keeps_private_files_out = !includes_private;
-        let (mut guests, problems) = discovery.build(&paths);
+        let (mut guests, problems) = discovery.build(&places);
         self.stop.check()?;
         if !problems.is_empty() {
             return Ok(Built::Problems(problems));
@@ -43,7 +43,8 @@ impl Runner {
             file_names(&guests).into_iter().map(|name| output.join(name)).collect()
         };
         for output in outputs.iter().map(|output| self.config.environment.resolve(output)) {
-            let is_input = paths.iter().any(|path| output.starts_with(files::resolved(path))) && output.is_file();
+            let is_input =
+                places.paths.iter().any(|path| output.starts_with(files::resolved(path))) && output.is_file();
             let is_foreign =
                 || component::load(&output).is_ok_and(|loaded| loaded.source.is_none() && loaded.pedigree.is_none());
             ensure!(
@@ -52,8 +53,8 @@ impl Runner {
                 files::shown(&output).display()
             );
         }
-        let paths = paths.iter().map(|path| discovery.stored_path(&files::resolved(path))).collect();
-        let build = Build { paths, components: guests.len() };
+        let paths = places.paths.iter().map(|path| discovery.stored_path(&files::resolved(path)));
+        let build = Build { paths: paths.chain(places.gated_suites()).collect(), components: guests.len() };
         for (built, output) in guests.iter().zip(&outputs) {
             let output = self.config.environment.resolve(output);
             let source = pathdiff::diff_paths(&built.path, files::folder_of(&output));

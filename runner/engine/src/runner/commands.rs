@@ -15,7 +15,6 @@ use super::{Runner, Selection};
 use crate::discover::Survey;
 use crate::files;
 use crate::store::part::{self, Outline, Stored};
-use crate::store::score_file::has_score_ending;
 use crate::toolchain::python_sources_hash;
 
 pub struct PartSummary {
@@ -93,10 +92,11 @@ impl Runner {
     /// What is stored, and the chosen benchmarks, under the names that they have beside it.
     pub(super) fn stored_and_working_sides(&self, selection: &Selection, is_update: bool) -> Result<(Side, Side)> {
         let paths = self.paths(&selection.paths);
-        let code: Vec<PathBuf> = paths.iter().filter(|path| !has_score_ending(path)).cloned().collect();
         let (survey, stored) = std::thread::scope(|scope| {
             let stored = scope.spawn(|| self.stored_side());
-            let survey = if code.is_empty() { Ok(Survey::default()) } else { self.survey(&code, &selection.filter) };
+            let code = self.places(&selection.paths).without_score_files();
+            let survey =
+                if code.paths.is_empty() { Ok(Survey::default()) } else { self.survey(&code, &selection.filter) };
             (survey, stored.join().expect("loading does not panic"))
         });
         let (mut survey, score_paths) = (survey?, self.score_paths(&paths, &stored.inventory));

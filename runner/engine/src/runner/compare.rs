@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::Runner;
 use super::pipeline::Depth;
 use super::side::{Side, is_score_file};
-use crate::discover::{Names, Survey};
+use crate::discover::{Names, Places, Survey};
 use crate::files;
 use crate::store::score_file::{Context, ScoreFile, default_name};
 
@@ -36,7 +36,7 @@ impl Runner {
                     Operand::Scores(self.side_of(file, path, String::new(), &Inventory::default())?)
                 }
                 Some(file) => Operand::Table(file, path.clone()),
-                None => Operand::Code(self.survey(std::slice::from_ref(path), filter)?),
+                None => Operand::Code(self.survey(&Places::at(std::slice::from_ref(path)), filter)?),
             });
         }
         let labels = paths.iter().map(|path| files::shown(path).display().to_string()).collect_vec();

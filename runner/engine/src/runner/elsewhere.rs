@@ -10,7 +10,7 @@ use pybench_core::plan::{Inventory, Missing, Plan};
 
 use super::Runner;
 use super::score_paths::is_from_score_file;
-use crate::discover::{Names, Survey};
+use crate::discover::{Names, Survey, source_at};
 use crate::toolchain::toolchain_of;
 
 /// What `--prune` makes of the stored benchmarks that the run did not find.
@@ -90,8 +90,7 @@ impl Runner {
 
     /// By its text. A file that is not even a component defines nothing.
     fn could_define(&self, file: &str, name: &str) -> bool {
-        let path = self.config.project.root.join(file);
-        let source = if path.is_dir() { path.join("Cargo.toml") } else { path };
+        let source = source_at(self.config.project.root.join(file));
         let words = toolchain_of(&source).and_then(|toolchain| toolchain.benchmark_words(&source));
         words.is_some_and(|words| Filter::new(&[unqualified(name).to_owned()]).could_choose_from(&words))
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use itertools::Itertools;
 use pybench_core::model::{Benchmark, Fault, Identity, Kind, Problem, Record};
-use pybench_core::plan::{ScoredTrial, first_seeds};
+use pybench_core::plan::{Inventory, ScoredTrial, first_seeds};
 use pybench_core::policy::Mode;
 use pybench_core::settings::{Origins, Settings};
 
@@ -47,9 +47,27 @@ impl Runner {
 
     /// The seeds that a job must run to be judged. The score files that it will write need not exist.
     pub fn list_seeds(&self, selection: &Selection) -> Result<Listing> {
-        let (stored, root) = (self.stored_side().inventory, &self.config.project.root);
-        let (files, mut code): (Vec<_>, Vec<_>) =
-            self.paths(&selection.paths).into_iter().partition(|path| has_score_ending(path));
+        let (stored, places) = (self.stored_side().inventory, self.places(&selection.paths));
+        let (files, mut code): (Vec<_>, Vec<_>) = places.paths.into_iter().partition(|path| has_score_ending(path));
+        let trials = self.trials_of_score_files(&files, &stored, selection);
+        code.retain(|path| path.exists() || trials.is_empty() || !selection.paths.is_empty());
+        let mut listing = Listing { problems: stored.problems, benchmarks: Vec::new(), trials };
+        if !code.is_empty() || places.suites.is_some() {
+            let paths = if places.suites.is_some() { Vec::new() } else { code };
+            let Listing { mut problems, trials, .. } =
+                self.list(&Selection { paths, filter: selection.filter.clone() })?;
+            problems.retain(|problem| {
+                listing.trials.is_empty() || !matches!(problem.failure.fault, Fault::NoMatch | Fault::NoBenchmark)
+            });
+            listing.problems.extend(problems);
+            listing.trials =
+                listing.trials.into_iter().chain(trials).unique_by(|trial| trial.id.name.clone()).collect();
+        }
+        Ok(listing)
+    }
+
+    fn trials_of_score_files(&self, files: &[PathBuf], stored: &Inventory, selection: &Selection) -> Vec<ScoredTrial> {
+        let root = &self.config.project.root;
         let trial = |id: Identity, seeds: Option<&Vec<u32>>| {
             let settings = self.config.layers.for_stored(&id);
             let seeds = seeds.cloned().unwrap_or_else(|| first_seeds(&id, &settings));
@@ -66,21 +84,7 @@ impl Runner {
         let records = stored.records.values().filter(is_asked).collect_vec();
         let unstored = files.iter().filter(|file| !records.iter().any(|record| is_from(record, file)));
         let unstored = unstored.map(|file| trial(Identity::named(&default_name(file)), None));
-        let mut trials =
-            records.iter().map(|record| trial(record.id(), Some(&record.scores.seeds))).chain(unstored).collect_vec();
-        trials.retain(|trial| selection.filter.admits(&trial.id));
-        code.retain(|path| path.exists() || trials.is_empty() || !selection.paths.is_empty());
-        let mut listing = Listing { problems: stored.problems, benchmarks: Vec::new(), trials };
-        if !code.is_empty() {
-            let Listing { mut problems, trials, .. } =
-                self.list(&Selection { paths: code, filter: selection.filter.clone() })?;
-            problems.retain(|problem| {
-                listing.trials.is_empty() || !matches!(problem.failure.fault, Fault::NoMatch | Fault::NoBenchmark)
-            });
-            listing.problems.extend(problems);
-            listing.trials =
-                listing.trials.into_iter().chain(trials).unique_by(|trial| trial.id.name.clone()).collect();
-        }
-        Ok(listing)
+        let trials = records.iter().map(|record| trial(record.id(), Some(&record.scores.seeds))).chain(unstored);
+        trials.filter(|trial| selection.filter.admits(&trial.id)).collect()
     }
 }

@@ -11,6 +11,7 @@ mod elsewhere;
 mod functions;
 mod list;
 mod pipeline;
+mod places;
 mod rename;
 mod replay;
 mod revisions;
@@ -23,8 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use itertools::Itertools;
-use pybench_core::model::{Filter, Provenance, Record, Report, Sample, Status, unqualified};
+use pybench_core::model::{Filter, Provenance, Record, Report, Sample, Status};
 
 pub use self::bisect::Span;
 pub use self::build::Built;
@@ -66,7 +66,6 @@ pub struct Runner {
     sandbox: OnceLock<Arc<Sandbox>>,
     /// Watched from the first result on, so that all results of one command had the same ones.
     inputs: OnceLock<Arc<Inputs>>,
-    gated_suites: OnceLock<Vec<PathBuf>>,
     native: Arc<Native>,
     cache: Arc<Cache>,
 }
@@ -75,8 +74,8 @@ impl Runner {
     pub fn new(config: Config, observer: Arc<dyn Observer>, stop: Arc<Stop>) -> Self {
         let cache = Arc::new(Cache::new(&config.cache, stop.clone()));
         let native = Arc::new(Native::new(cache.clone(), &config.grants));
-        let (sandbox, inputs, gated_suites) = Default::default();
-        Self { native, config, observer, stop, sandbox, inputs, gated_suites, cache }
+        let (sandbox, inputs) = Default::default();
+        Self { native, config, observer, stop, sandbox, inputs, cache }
     }
 
     pub fn config(&self) -> &Config {
@@ -109,33 +108,9 @@ impl Runner {
 
     /// For the working tree, or for a checkout.
     fn discovery(&self, checkout: Option<Checkout>) -> Result<Discovery<'_>> {
-        let (sandbox, Config { project, layers, native_files, .. }) = (self.sandbox()?, &self.config);
+        let (sandbox, Config { layers, native_files, .. }) = (self.sandbox()?, &self.config);
         let builder = Builder::new(self.cache.clone(), sandbox.clone(), self.observer.clone(), &self.config, checkout);
-        let seeks_suites = project.is_searched_for_suites();
-        Ok(Discovery { builder, sandbox, native: &self.native, native_files, layers, seeks_suites })
-    }
-
-    /// The paths that the user gave, or else the project's own.
-    fn paths(&self, given: &[PathBuf]) -> Vec<PathBuf> {
-        let project = &self.config.project;
-        match given {
-            [] if project.is_searched_for_suites() => vec![project.root.clone()],
-            [] if project.is_unconfigured => [&project.default_paths[..], self.gated_suites()].concat(),
-            [] => project.default_paths.clone(),
-            given => given.iter().map(|path| self.config.environment.folder.join(path)).collect(),
-        }
-    }
-
-    /// Those for other harnesses that have goldens. A new `benchmarks` folder must not end their gate.
-    fn gated_suites(&self) -> &[PathBuf] {
-        self.gated_suites.get_or_init(|| {
-            let project = &self.config.project;
-            let labels =
-                self.goldens().labels().into_iter().filter(|(name, _)| !unqualified(name).starts_with("bench_"));
-            let sources = labels.filter_map(|(_, label)| label.source).unique().map(|own| project.root.join(own));
-            let files = sources.map(|path| if path.is_dir() { path.join("Cargo.toml") } else { path });
-            files.filter(|file| file.is_file() && !file.starts_with(&project.default_paths[0])).collect()
-        })
+        Ok(Discovery { builder, sandbox, native: &self.native, native_files, layers })
     }
 
     fn goldens(&self) -> Goldens {

@@ -130,7 +130,7 @@ impl Runner {
         self.advise_on_close_calls(comparison, &mut proposal.report);
         self.advise_on_fuel(comparison, &mut proposal.report);
         proposal.report.notes.extend(note);
-        proposal.report.details.extend(self.sandbox.get().into_iter().flat_map(|sandbox| sandbox.repeated_set_ups()));
+        proposal.report.details.extend(self.sandbox.get().into_iter().flat_map(|sandbox| sandbox.remarks()));
         Ok(proposal)
     }
 

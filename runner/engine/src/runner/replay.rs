@@ -37,7 +37,7 @@ impl Runner {
         profiles: bool,
         on_output: &mut dyn FnMut(&str),
     ) -> Result<Replay> {
-        self.code_paths(&selection.paths)?;
+        self.code_places(&selection.paths)?;
         let (stored, side) = self.stored_and_working_sides(selection, true)?;
         let benchmark = match side.inventory.benchmarks.values().at_most_one() {
             Ok(None) => {

@@ -8,7 +8,7 @@ use gix::ObjectId;
 use pybench_core::model::{BackendKind, Fault, Filter};
 
 use super::{Runner, Selection};
-use crate::discover::{Discovery, Survey};
+use crate::discover::{Discovery, Places, Survey};
 use crate::source::git::Repository;
 use crate::source::{Checkout, Departures, RevisionFolder, WorkingFiles};
 
@@ -18,8 +18,8 @@ pub(super) struct Revisions<'a> {
     pub repository: Repository,
     working: Arc<WorkingFiles>,
     today: Discovery<'a>,
-    /// The paths that the user chose, in the working tree and with their links followed.
-    pub paths: Vec<PathBuf>,
+    /// In the working tree, with their links followed.
+    pub places: Places,
     pub filter: &'a Filter,
     /// Today's sources of the chosen benchmarks.
     pub sources: Vec<PathBuf>,
@@ -37,14 +37,15 @@ impl<'a> Revisions<'a> {
     pub fn new(runner: &'a Runner, selection: &'a Selection, command: &str) -> Result<Self> {
         let repository = Repository::containing(&runner.config.project.root)
             .with_context(|| format!("{command} needs a git repository, and this is none"))?;
-        let paths = runner.code_paths(&selection.paths)?;
+        let mut places = runner.code_places(&selection.paths)?;
         let mut today = runner.discovery(None)?;
-        let sources = today.sources(&paths, &selection.filter);
-        let paths =
-            paths.iter().map(|path| Ok(repository.root.join(repository.relative(path)?))).collect::<Result<_>>()?;
+        let sources = today.sources(&places, &selection.filter);
+        for path in &mut places.paths {
+            *path = repository.root.join(repository.relative(path)?);
+        }
         let working = Arc::new(repository.working_files()?);
         today.builder.working_files = Some(working.clone());
-        Ok(Self { runner, repository, working, today, paths, filter: &selection.filter, sources })
+        Ok(Self { runner, repository, working, today, places, filter: &selection.filter, sources })
     }
 
     pub fn new_folder(&self) -> Result<RevisionFolder> {
@@ -55,15 +56,15 @@ impl<'a> Revisions<'a> {
         self.sources.iter().any(|source| source.ends_with("Cargo.toml"))
     }
 
-    pub fn survey_working_tree(&self, paths: &[PathBuf]) -> Result<Survey> {
-        let survey = self.today.survey(paths, self.filter);
+    pub fn survey_working_tree(&self) -> Result<Survey> {
+        let survey = self.today.survey(&self.places, self.filter);
         self.runner.stop.check().map(|()| survey)
     }
 
     /// The commit's own benchmarks.
     pub fn survey_own(&self, folder: &mut RevisionFolder, commit: ObjectId) -> Result<Survey> {
         let checkout = folder.switch(&self.repository, commit, &self.sources)?;
-        self.survey(checkout, &self.paths, false)
+        self.survey(checkout, self.places.clone(), false)
     }
 
     /// Today's `sources` on the commit's code.
@@ -75,21 +76,20 @@ impl<'a> Revisions<'a> {
     ) -> Result<Survey> {
         let checkout = folder.switch(&self.repository, commit, &self.sources)?;
         folder.borrow(&checkout, sources)?;
-        self.survey(checkout, sources, true)
+        self.survey(checkout, Places::at(sources), true)
     }
 
-    fn survey(&self, mut checkout: Checkout, paths: &[PathBuf], is_borrowed: bool) -> Result<Survey> {
+    fn survey(&self, mut checkout: Checkout, mut places: Places, is_borrowed: bool) -> Result<Survey> {
         let Runner { config, cache, stop, .. } = self.runner;
         let variables = config.grants.variables_at(&checkout.relocate(&config.project.root), is_borrowed)?;
         checkout.departures = Departures::of(&checkout, &config.grants, variables, cache)?.map(Arc::new);
-        let paths: Vec<PathBuf> =
-            paths.iter().map(|path| checkout.relocate(path)).filter(|path| path.exists()).collect();
+        places.paths = places.paths.iter().map(|path| checkout.relocate(path)).filter(|path| path.exists()).collect();
         let copy = checkout.copy.display().to_string();
         let mut discovery = self.runner.discovery(Some(checkout))?;
         discovery.builder.options =
             config.build.at(&discovery.builder.project_root, &config.flagged_features, is_borrowed)?;
         discovery.builder.share_site_packages(&self.today.builder);
-        let mut survey = discovery.survey(&paths, self.filter);
+        let mut survey = discovery.survey(&places, self.filter);
         survey.problems.retain(|problem| problem.failure.fault != Fault::NoBenchmark);
         for problem in &mut survey.problems {
             for text in [&mut problem.about, &mut problem.failure.cause, &mut problem.failure.output] {

@@ -9,6 +9,7 @@ use pybench_core::plan::Inventory;
 
 use super::Runner;
 use super::side::Side;
+use crate::discover::Places;
 use crate::files;
 use crate::store::score_file::{Context, ScoreFile, default_name, has_score_ending};
 
@@ -17,18 +18,25 @@ pub(super) fn is_from_score_file(label: &Label) -> bool {
     label.source.as_ref().is_some_and(|source| has_score_ending(source.as_ref()))
 }
 
+impl Places {
+    pub(super) fn without_score_files(mut self) -> Self {
+        self.paths.retain(|path| !has_score_ending(path));
+        self
+    }
+}
+
 impl Runner {
     /// For a command that must run its benchmarks. The project's own score files are passed over.
-    pub(super) fn code_paths(&self, given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    pub(super) fn code_places(&self, given: &[PathBuf]) -> Result<Places> {
         if let Some(file) = given.iter().find(|path| has_score_ending(path)) {
             bail!("{} is a score file, and this command needs benchmarks that it can run", file.display());
         }
-        let paths = self.paths(given).into_iter().filter(|path| !has_score_ending(path)).collect_vec();
+        let places = self.places(given).without_score_files();
         ensure!(
-            !paths.is_empty(),
+            !places.paths.is_empty(),
             "pybench.toml names only score files, and this command needs benchmarks that it can run"
         );
-        Ok(paths)
+        Ok(places)
     }
 
     /// Those that are named, and those in the named folders that have baselines. Others there may be data.

@@ -1,7 +1,7 @@
 //! One side of a verdict: what is stored, or what can be run.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use pybench_core::judge::Evidence;
@@ -9,7 +9,7 @@ use pybench_core::model::{Cost, Failure, Fault, Filter, OrFault, Results};
 use pybench_core::plan::{Inventory, Scope};
 
 use super::Runner;
-use crate::discover::{Found, Names, Survey};
+use crate::discover::{Found, Names, Places, Survey};
 use crate::execute::Runnables;
 use crate::store::baseline::Baselines;
 use crate::store::golden::Goldens;
@@ -92,8 +92,8 @@ impl Runner {
         Side::new(inventory, Supply::Store(goldens))
     }
 
-    pub(super) fn survey(&self, paths: &[PathBuf], filter: &Filter) -> Result<Survey> {
-        let survey = self.discovery(None)?.survey(paths, filter);
+    pub(super) fn survey(&self, places: &Places, filter: &Filter) -> Result<Survey> {
+        let survey = self.discovery(None)?.survey(places, filter);
         self.stop.check().map(|()| survey)
     }
 

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::number::{with_bare_words, with_quoted_words};
 use super::{label, lock_store, record};
 use crate::files::{self, Durability};
-use pybench_core::model::{Identity, Record, some_of};
+use pybench_core::model::{Identity, Label, Record, some_of};
 
 /// The records that can be trusted, and what is wrong with the rest.
 #[derive(Default)]
@@ -56,6 +56,13 @@ impl Baselines {
             false => bail!("{}", some_of(&self.faults, "\n")),
         }
     }
+}
+
+/// Parses no other record, since this comes before a run can start. Damage is for [`Baselines::load`] to report.
+pub fn labels_of_suites(path: &Path) -> Vec<Label> {
+    let text = read_text(path).unwrap_or_default();
+    let lines = text.lines().filter(|line| line.contains("\"suite\""));
+    lines.flat_map(record::parse).map(|record| record.label).collect()
 }
 
 fn read_text(path: &Path) -> Result<String> {

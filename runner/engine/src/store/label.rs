@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::entries::Entries;
 
-const KEYS: [&str; 4] = ["source", "also", "sweep", "formerly"];
+const KEYS: [&str; 5] = ["source", "also", "suite", "sweep", "formerly"];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +16,8 @@ pub struct LabelFile {
     source: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     also: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    suite: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     sweep: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -23,14 +25,14 @@ pub struct LabelFile {
 }
 
 impl From<Label> for LabelFile {
-    fn from(Label { source, also_in, sweep, former_names }: Label) -> Self {
-        Self { source, also: also_in, sweep, formerly: former_names }
+    fn from(Label { source, also_in, is_of_suite, sweep, former_names }: Label) -> Self {
+        Self { source, also: also_in, suite: is_of_suite, sweep, formerly: former_names }
     }
 }
 
 impl From<LabelFile> for Label {
-    fn from(LabelFile { source, also, sweep, formerly }: LabelFile) -> Self {
-        Self { source, also_in: also, sweep, former_names: formerly }
+    fn from(LabelFile { source, also, suite, sweep, formerly }: LabelFile) -> Self {
+        Self { source, also_in: also, is_of_suite: suite, sweep, former_names: formerly }
     }
 }
 

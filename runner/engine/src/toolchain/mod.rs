@@ -64,8 +64,8 @@ pub trait Toolchain: Sync {
         Some(words_of(self, source))
     }
 
-    /// Whether a source is a suite that lies where another harness looks for it.
-    fn is_existing_suite(&self, _source: &Path) -> bool {
+    /// Whether a file is the source of a suite that lies where another harness would look for it.
+    fn is_existing_suite(&self, _file: &Path) -> bool {
         false
     }
 

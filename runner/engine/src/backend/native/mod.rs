@@ -20,7 +20,7 @@ pub use self::protocol::{Greeting, Revision};
 use super::{Backend, Capabilities, Program, Worker};
 use crate::cache::{Cache, Shelf};
 use crate::config::{Grants, Secrets};
-use crate::files::{self, Durability};
+use crate::files;
 use crate::toolchain::NATIVE_SOURCES;
 
 /// Each may hold a dataset and a device's memory, so workers for other folders are kept only up to this number.
@@ -90,12 +90,9 @@ impl Native {
                 .shelf(Shelf::Toolchains)
                 .join(format!("native-{:.16}", fingerprint(&NATIVE_SOURCES).to_hex()));
             let write = |folder: &Path| {
-                let lacking = NATIVE_SOURCES
+                NATIVE_SOURCES
                     .iter()
-                    .filter(|(name, text)| !std::fs::read(folder.join(name)).is_ok_and(|own| own == text.as_bytes()));
-                lacking.into_iter().try_for_each(|(name, text)| {
-                    files::replace(&folder.join(name), text.as_bytes(), Durability::Disposable)
-                })
+                    .try_for_each(|(name, text)| files::replace_if_other(&folder.join(name), text.as_bytes()).map(drop))
             };
             let folder = write(&kept).map(|()| kept).or_else(|_| self.cache.scratch.fill_folder(write))?;
             *script = Some(folder.join("pybench_worker.py"));

@@ -11,13 +11,13 @@ use itertools::Itertools;
 use super::imports::{Collector, Side, Wanted, absolute};
 use super::installed::{self, Installed};
 use super::numpy;
-use super::pytest::{self, Setting};
+use super::pytest::{self, Companions};
 use super::search::{SearchPath, guest_path};
 use crate::backend::wasm::{Code, Guest, MAIN, NUMPY_VERSION, OPENING_IMPORTS};
 use crate::files;
 use crate::toolchain::{Builder, text_of};
 
-pub fn guest(builder: &Builder, main: &Path, pytest: Option<&Setting>) -> Result<Guest> {
+pub fn guest(builder: &Builder, main: &Path, pytest: Option<&Companions>) -> Result<Guest> {
     let interpreter = builder.python.get(|| builder.python_interpreter())?;
     let search = SearchPath::new(builder, main, pytest);
     let (mut project, root) = (Collector::new(builder, &search, &interpreter, Side::Project), search.first());
@@ -28,7 +28,7 @@ pub fn guest(builder: &Builder, main: &Path, pytest: Option<&Setting>) -> Result
     // Its file's name need not be a module's.
     let main_path = project.follow(root, main, true)?;
     project.search_entries.insert(0, root.search_entry());
-    pytest.map(|setting| add_setting(&mut project, main, setting)).transpose()?;
+    pytest.map(|companions| add_companions(&mut project, main, companions)).transpose()?;
     let (installed, wanted_by_packages) = collect_both_sides(&mut project, &interpreter)?;
     project.privacy.tell();
     let lacking = builder.own_packages(files::folder_of(main)).lacking;
@@ -82,21 +82,21 @@ pub fn guest(builder: &Builder, main: &Path, pytest: Option<&Setting>) -> Result
 }
 
 /// Adds what pytest imports and reads, and the tests' data.
-fn add_setting(project: &mut Collector, main: &Path, setting: &Setting) -> Result<()> {
+fn add_companions(project: &mut Collector, main: &Path, companions: &Companions) -> Result<()> {
     let (builder, search) = (project.builder, project.search);
-    for name in pytest::MODULES.into_iter().chain(setting.plugins.iter().map(AsRef::as_ref)) {
+    for name in pytest::MODULES.into_iter().chain(companions.plugins.iter().map(AsRef::as_ref)) {
         project.import(Wanted { name: name.to_owned(), is_standard: false, is_certain: true })?;
     }
-    for (conftest, root) in setting.conftests.iter().filter_map(|own| Some((own, search.root_of(own)?))) {
+    for (conftest, root) in companions.conftests.iter().filter_map(|own| Some((own, search.root_of(own)?))) {
         project.import(Wanted { name: root.module_name(conftest), is_standard: false, is_certain: true })?;
         project.follow(root, conftest, true)?;
     }
-    for file in &setting.configurations {
+    for file in &companions.configurations {
         project
             .bundle
             .insert(format!("root/{}", files::from_root(file, &builder.project_root)), builder.read_once(file)?);
     }
-    let text = setting.conftests.iter().map(AsRef::as_ref).chain([main]).map(text_of).join("\n");
+    let text = companions.conftests.iter().map(AsRef::as_ref).chain([main]).map(text_of).join("\n");
     for (path, contents) in builder.data_of(main, &text)? {
         project.bundle.entry(path).or_insert(contents);
     }

@@ -101,13 +101,13 @@ impl Toolchain for Python {
 fn products(
     builder: &Builder,
     file: &Path,
-    make: impl Fn(Option<&pytest::Setting>) -> Result<Product>,
+    make: impl Fn(Option<&pytest::Companions>) -> Result<Product>,
 ) -> Result<Vec<Product>> {
     if !pytest::is_suite(file) {
         return Ok(vec![make(None)?]);
     }
     let suite_file = Some(files::from_root(file, &builder.project_root));
-    let tests = Product { suite_file, ..make(Some(&pytest::Setting::of(builder, file)?))? };
+    let tests = Product { suite_file, ..make(Some(&pytest::Companions::of(builder, file)?))? };
     Ok([tests].into_iter().chain(pytest::has_own_benchmarks(file).then(|| make(None)).transpose()?).collect())
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use pybench_core::model::fingerprint;
 
-use super::pytest::Setting;
+use super::pytest::Companions;
 use super::search::SearchPath;
 use crate::backend::native::{Greeting, Revision, Script};
 use crate::files;
@@ -21,7 +21,7 @@ pub const NATIVE_SOURCES: [(&str, &str); 7] = [
     ("pybench_worker.py", embedded!("python/native/pybench_worker.py")),
 ];
 
-pub fn script(builder: &Builder, file: &Path, pytest: Option<&Setting>) -> Result<Script> {
+pub fn script(builder: &Builder, file: &Path, pytest: Option<&Companions>) -> Result<Script> {
     ensure!(file.to_str().is_some(), "native mode needs a path that is UTF-8");
     let search = SearchPath::new(builder, file, pytest);
     let interpreter = builder.python_prefix(files::folder_of(file)).interpreter(&builder.environment);

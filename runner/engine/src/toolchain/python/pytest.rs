@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::module_near;
 use super::search::{above_packages, added_by_hand};
 use crate::files;
 use crate::toolchain::Builder;
@@ -75,17 +76,39 @@ fn files_above(file: &Path, names: &[&str]) -> Vec<PathBuf> {
     folders.cartesian_product(names).map(|(folder, name)| folder.join(name)).filter(|path| path.is_file()).collect()
 }
 
+/// The modules that its classes take their bases from.
+fn modules_of_bases(file: &Path, text: &str) -> Vec<PathBuf> {
+    let lists = captured(pattern!(r"(?m)^class \w+\(([^)]+)"), text);
+    let mut modules = Vec::new();
+    for base in lists.iter().flat_map(|list| list.split(',')).map(str::trim).unique() {
+        let (head, owner) = (base.split('.').next().unwrap_or(base), base.rsplit_once('.').map(|(owner, _)| owner));
+        modules.extend(owner.map(str::to_owned));
+        for import in pattern!(r"(?m)^from\s+(\S+)\s+import\s*(\([^)]*\)|.*)").captures_iter(text) {
+            if import[2].starts_with('*') || import[2].split(|c: char| !c.is_alphanumeric() && c != '_').contains(&head)
+            {
+                modules.push(owner.map_or(import[1].to_owned(), |owner| format!("{}.{owner}", &import[1])));
+            }
+        }
+    }
+    modules.iter().unique().filter_map(|module| module_near(file, module)).collect()
+}
+
 pub fn is_suite(file: &Path) -> bool {
     let text = text_of(file);
+    let inherits = || {
+        let has_tests = |module: &PathBuf| defines_benchmark_tests(module, &text_of(module));
+        text.contains("class Test") && modules_of_bases(file, &text).iter().any(has_tests)
+    };
+    defines_benchmark_tests(file, &text) || inherits()
+}
+
+fn defines_benchmark_tests(file: &Path, text: &str) -> bool {
     if file.ends_with("conftest.py") || !(text.contains("def test") || text.contains(FIXTURE)) {
         return false;
     }
-    let conftests = files_above(file, &["conftest.py"])
-        .iter()
-        .map(|own| text_of(own))
-        .filter(|own| own.contains(FIXTURE))
-        .collect_vec();
-    (text.contains(FIXTURE) || !conftests.is_empty()) && has_benchmark_tests(&text, &conftests)
+    let conftests = files_above(file, &["conftest.py"]).into_iter().map(|own| text_of(&own));
+    let conftests = conftests.filter(|own| own.contains(FIXTURE)).collect_vec();
+    (text.contains(FIXTURE) || !conftests.is_empty()) && has_benchmark_tests(text, &conftests)
 }
 
 /// Whether a file of such tests has benchmarks of pybench's own kind too.
@@ -98,7 +121,7 @@ pub fn has_own_benchmarks(file: &Path) -> bool {
 
 /// What pytest needs besides the file itself.
 #[derive(Default)]
-pub struct Setting {
+pub struct Companions {
     pub conftests: Vec<PathBuf>,
     pub configurations: Vec<PathBuf>,
     /// The modules that `pytest_plugins` names.
@@ -109,7 +132,7 @@ pub struct Setting {
     pub site: Option<PathBuf>,
 }
 
-impl Setting {
+impl Companions {
     pub fn of(builder: &Builder, file: &Path) -> Result<Self> {
         let root = &builder.project_root;
         let in_project =

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::editable::{Editable, editables};
 use super::environment::children;
-use super::pytest::Setting;
+use super::pytest::Companions;
 use crate::files;
 use crate::toolchain::lookalike::{captured, pattern, text_of};
 use crate::toolchain::{Builder, is_generated};
@@ -124,7 +124,7 @@ pub struct SearchPath<'a> {
 }
 
 impl<'a> SearchPath<'a> {
-    pub fn new(builder: &'a Builder, main: &Path, pytest: Option<&Setting>) -> Self {
+    pub fn new(builder: &'a Builder, main: &Path, pytest: Option<&Companions>) -> Self {
         let project_root = &builder.project_root;
         let own = files::folder_of(main);
         let variable = builder.environment.raw("PYTHONPATH").unwrap_or_default();

@@ -6,6 +6,7 @@ use anyhow::Result;
 use cargo_metadata::{Dependency, DependencyKind, Package};
 use toml::{Table, Value};
 
+use super::key_of;
 use crate::toolchain::RUST_WORLD;
 
 /// Where the stand-in is, from the package that uses it.
@@ -26,11 +27,6 @@ const SOURCES: [(&str, &[u8]); 9] = [
 
 pub fn dependency_of(package: &Package) -> Option<&Dependency> {
     package.dependencies.iter().find(|own| PACKAGES.contains(&&*own.name) && own.kind != DependencyKind::Build)
-}
-
-/// Its name in the manifest.
-pub fn key_of(dependency: &Dependency) -> &str {
-    dependency.rename.as_ref().unwrap_or(&dependency.name)
 }
 
 /// The stand-in's files, by their paths from its folder. It has the version that the lock file has, so that it also

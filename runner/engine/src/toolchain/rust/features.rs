@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use cargo_metadata::{Metadata, Package};
 use itertools::Itertools;
 
-use super::criterion::key_of;
+use super::key_of;
 use crate::config::CargoFeatures;
 
 /// How `package` spells a feature, if it has it. `NAME/FEATURE` is that of a package or of a dependency.

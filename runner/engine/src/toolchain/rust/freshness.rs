@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use cargo_metadata::{Artifact, PackageId};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{self, Durability};
+use crate::files;
 use crate::platform::Stamp;
 use crate::toolchain::lookalike::text_of;
 
@@ -76,8 +76,6 @@ impl Freshness {
     /// Once nothing is stale. Without the ledger, the next build goes by change times.
     pub fn record(&self) {
         let text = serde_json::to_string(&self.now).unwrap_or_default();
-        if text != text_of(&self.ledger_path) {
-            _ = files::replace(&self.ledger_path, text.as_bytes(), Durability::Disposable);
-        }
+        _ = files::replace_if_other(&self.ledger_path, text.as_bytes());
     }
 }

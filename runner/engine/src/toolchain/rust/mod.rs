@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use cargo_metadata::{Metadata, Package, Target};
+use cargo_metadata::{Dependency, Metadata, Package, Target};
 use itertools::Itertools;
 
 use self::build::PackageBuild;
@@ -49,6 +49,9 @@ impl Toolchain for Cargo {
     }
 
     fn is_existing_suite(&self, manifest: &Path) -> bool {
+        if !manifest.ends_with("Cargo.toml") {
+            return false;
+        }
         let text = text_of(manifest);
         let has_benches = manifest.with_file_name("benches").is_dir() || text.contains("[[bench]]");
         let is_vendored = manifest.with_file_name(".cargo-checksum.json").exists();
@@ -77,6 +80,11 @@ impl Toolchain for Cargo {
 
 pub fn is_criterion_program(text: &str) -> bool {
     ["criterion_main!", "criterion_group!", "Criterion::default"].iter().any(|word| text.contains(word))
+}
+
+/// Its name in the manifest.
+fn key_of(dependency: &Dependency) -> &str {
+    dependency.rename.as_ref().unwrap_or(&dependency.name)
 }
 
 /// Runs Rust's tools for one package.

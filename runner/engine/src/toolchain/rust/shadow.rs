@@ -3,16 +3,15 @@
 //! It lies in the build folder. All else in it and around it is a link, for as long as a build takes.
 
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cargo_metadata::{Dependency, Metadata, Package};
 
 use super::criterion;
-use crate::files::{self, Durability};
 use crate::source::mirror_surroundings;
 use crate::toolchain::text_of;
+use crate::{files, platform};
 
 /// Benchmarks find their data by `env!("CARGO_MANIFEST_DIR")`, which must not name the shadow.
 const WRAPPER: &str = "#!/bin/sh\nCARGO_MANIFEST_DIR=${CARGO_MANIFEST_DIR#\"$PYBENCH_SHADOW\"} exec \"$@\"\n";
@@ -23,12 +22,6 @@ pub struct Shadow {
     pub manifest: PathBuf,
     pub wrapper: PathBuf,
     _lock: File,
-}
-
-/// Cargo goes by the time of a file.
-fn write_if_other(path: &Path, bytes: &[u8]) -> Result<bool> {
-    let is_other = path.is_symlink() || !fs::read(path).is_ok_and(|own| own == bytes);
-    is_other.then(|| files::replace(path, bytes, Durability::Disposable)).transpose().map(|done| done.is_some())
 }
 
 impl Shadow {
@@ -46,21 +39,24 @@ impl Shadow {
         let manifest = top.join(real.strip_prefix("/")?);
         let shadow = Self { _lock: files::lock_folder(home)?, wrapper: home.join("rustc-wrapper"), top, manifest };
         shadow.remove_links();
-        if write_if_other(&shadow.wrapper, WRAPPER.as_bytes())? {
-            fs::set_permissions(&shadow.wrapper, fs::Permissions::from_mode(0o755))?;
+        if files::replace_if_other(&shadow.wrapper, WRAPPER.as_bytes())? {
+            fs::set_permissions(&shadow.wrapper, platform::file_permissions(true))?;
         }
         let real_lock = metadata.workspace_root.as_std_path().join("Cargo.lock");
         let (lock, own_lock) = (text_of(&real_lock), shadow.place_of(&real_lock));
         let edited = criterion::manifest_with_stand_in(&text_of(real), package, criterion, code)?;
         // Cargo drops from a lock file what the manifest does not need.
-        let has_changed = write_if_other(&shadow.manifest, edited.as_bytes())?
-            | write_if_other(&own_lock.with_added_extension("copied"), lock.as_bytes())?;
+        let has_changed = files::replace_if_other(&shadow.manifest, edited.as_bytes())?
+            | files::replace_if_other(&own_lock.with_added_extension("copied"), lock.as_bytes())?;
         if !own_lock.exists() || (has_changed && !lock.is_empty()) {
-            write_if_other(&own_lock, lock.as_bytes())?;
+            files::replace_if_other(&own_lock, lock.as_bytes())?;
         }
         for (name, bytes) in criterion::stand_in(criterion, &lock, &files::from_root(files::folder_of(real), project))?
         {
-            write_if_other(&files::tidied(&shadow.manifest.with_file_name(criterion::FOLDER).join(name)), &bytes)?;
+            files::replace_if_other(
+                &files::tidied(&shadow.manifest.with_file_name(criterion::FOLDER).join(name)),
+                &bytes,
+            )?;
         }
         mirror_surroundings(real, &shadow.manifest);
         Ok(shadow)

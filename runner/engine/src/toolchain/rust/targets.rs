@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use cargo_metadata::{DependencyKind, Package, Target};
 use itertools::Itertools;
 
-use super::{criterion, is_criterion_program};
+use super::{criterion, is_criterion_program, key_of};
 use crate::files;
 use crate::toolchain::is_generated;
 use crate::toolchain::lookalike::{Lookalike, captured, code_of, pattern, text_of, unused};
@@ -73,7 +73,7 @@ fn lookalikes(code: &str, sdk: &str) -> Vec<Lookalike> {
 pub fn select(package: &Package) -> Result<Vec<Selected<'_>>> {
     let dependency = |name: &'static str| package.dependencies.iter().filter(move |dependency| dependency.name == name);
     let library_uses = |name| dependency(name).any(|dependency| dependency.kind == DependencyKind::Normal);
-    let sdk = dependency("pybench").next().map(|own| own.rename.as_ref().unwrap_or(&own.name).replace('-', "_"));
+    let sdk = dependency("pybench").next().map(|own| key_of(own).replace('-', "_"));
     let has_criterion = criterion::dependency_of(package).is_some();
     let (mut selected, mut reached) = (Vec::new(), BTreeSet::new());
     for target in &package.targets {

@@ -71,7 +71,7 @@ fn bare_declaration(export: &str, item: &ComponentItem) -> Declaration {
         )),
     };
     let name = export.replace('-', "_");
-    Declaration { kind, bare_export: Some(export.to_owned()), ..Declaration::refused(&name, String::new()) }
+    Declaration { bare_export: Some(export.to_owned()), ..Declaration::plain(&name, kind) }
 }
 
 fn suite_declaration(declared: wit::Declaration) -> Declaration {
