@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds pybench for aarch64 Linux, and has it run this machine's components under qemu-user. It needs Debian, and
-# Linux 6.7 or later.
+# Builds pybench for aarch64 Linux. Under qemu-user, that runs this machine's components, and builds their sources with
+# the toolchains for Arm. It needs Debian, micromamba, and Linux 6.7 or later.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
@@ -18,6 +18,10 @@ if [[ $(qemu-aarch64 --version) == *"version 7."* ]]; then
   )
   PATH=$tools/qemu/usr/bin:$PATH
 fi
+[[ -x $tools/arm/bin/node ]] ||
+  micromamba create --quiet --yes --no-pyc --platform linux-aarch64 --prefix "$tools/arm" --channel conda-forge python=3.12 pip nodejs=20
+RUSTUP_HOME=$tools/arm/rustup rustup --quiet toolchain install "$(rustc -V | cut -d ' ' -f 2)-aarch64-unknown-linux-gnu" \
+  --force-non-host --no-self-update --profile minimal --target wasm32-wasip2
 rustup --quiet target add aarch64-unknown-linux-gnu
 CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc cargo build --release --locked --target aarch64-unknown-linux-gnu
-cargo test --release --locked --test pybench -- --ignored arm::
+cargo test --release --locked --test pybench -- --ignored --test-threads=1 arm::

@@ -1,6 +1,7 @@
 //! All that is particular to an operating system.
 
 pub(crate) mod forking;
+pub(crate) mod invalid_operations;
 
 use std::ffi::OsStr;
 use std::fs::{Metadata, Permissions};

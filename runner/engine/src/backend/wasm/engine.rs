@@ -39,10 +39,15 @@ impl Variant {
     /// Inlining gains an interpreter nothing, and triples the time to compile it.
     pub fn fastest(guest: &Guest) -> Self {
         match (guest.is_interpreted(), &guest.numpy) {
+            _ if guest.needs_canonical_nans => Self::Plain,
             (true, None) => Self::Plain,
             (true, Some(_)) => Self::Numeric,
             (false, _) => Self::Inlined,
         }
+    }
+
+    pub fn has_canonical_nans(self) -> bool {
+        !matches!(self, Self::Numeric | Self::Inlined)
     }
 
     pub fn following_calls(guest: &Guest) -> Self {
@@ -72,7 +77,7 @@ fn config(variant: Variant) -> Config {
         .max_wasm_stack(WASM_STACK)
         .async_stack_size(2 * WASM_STACK)
         .relaxed_simd_deterministic(true)
-        .cranelift_nan_canonicalization(matches!(variant, Variant::Plain | Variant::Metered))
+        .cranelift_nan_canonicalization(variant.has_canonical_nans())
         .wasm_wide_arithmetic(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .native_unwind_info(false)

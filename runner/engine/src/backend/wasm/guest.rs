@@ -52,6 +52,7 @@ impl Code {
 pub type Bundle = BTreeMap<String, Contents>;
 
 /// All that the sandbox needs to make an instance.
+#[derive(Clone)]
 pub struct Guest {
     pub code: Arc<Code>,
     /// `None` for compiled code that comes with no data.
@@ -63,6 +64,7 @@ pub struct Guest {
     pub numpy: Option<NumPy>,
     /// For the guest of a revision.
     pub departures: Option<Arc<Departures>>,
+    pub needs_canonical_nans: bool,
 }
 
 fn hash_of<'a>(code: &Code, files: impl Iterator<Item = (&'a String, &'a Contents)>) -> Hash {
@@ -71,7 +73,8 @@ fn hash_of<'a>(code: &Code, files: impl Iterator<Item = (&'a String, &'a Content
 
 impl Guest {
     pub fn compiled(code: Arc<Code>) -> Self {
-        Self { hash: code.contents.hash, code, bundle: None, searched: None, numpy: None, departures: None }
+        let (bundle, searched, numpy, departures) = Default::default();
+        Self { hash: code.contents.hash, code, bundle, searched, numpy, departures, needs_canonical_nans: false }
     }
 
     pub fn with_bundle(code: Arc<Code>, bundle: Bundle) -> Self {
@@ -80,14 +83,7 @@ impl Guest {
         }
         let version = bundle.get(NUMPY_VERSION).and_then(|text| String::from_utf8(text.read().ok()?.into()).ok());
         let numpy = version.map(|version| NumPy { version, installed: None });
-        Self {
-            hash: hash_of(&code, bundle.iter()),
-            code,
-            bundle: Some(bundle),
-            searched: None,
-            numpy,
-            departures: None,
-        }
+        Self { hash: hash_of(&code, bundle.iter()), bundle: Some(bundle), numpy, ..Self::compiled(code) }
     }
 
     pub fn is_interpreted(&self) -> bool {
@@ -104,6 +100,7 @@ impl Guest {
         let bundle = self.bundle.as_ref().filter(|bundle| bundle.contains_key(OPENING_IMPORTS))?;
         let is_installed = |path: &str| PACKAGE_FOLDERS.iter().any(|folder| path.starts_with(folder));
         let variables = self.departures.as_ref().and_then(|own| own.variables.as_ref());
-        Some(fingerprint(&(hash_of(&self.code, bundle.iter().filter(|(path, _)| is_installed(path))), variables)))
+        let packages = hash_of(&self.code, bundle.iter().filter(|(path, _)| is_installed(path)));
+        Some(fingerprint(&(packages, variables, self.needs_canonical_nans)))
     }
 }

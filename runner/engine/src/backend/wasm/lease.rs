@@ -30,6 +30,8 @@ pub struct Lease<'a> {
     last_set_up: Option<Held>,
     /// Its process is started for it, and ends with it.
     is_fresh: bool,
+    /// A worker has said so, in place of its answer.
+    pub has_made_nan: bool,
 }
 
 impl Drop for Lease<'_> {
@@ -50,11 +52,11 @@ macro_rules! expect_reply {
 
 impl<'a> Lease<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, process: None, last_set_up: None, is_fresh: false }
+        Self { sandbox, process: None, last_set_up: None, is_fresh: false, has_made_nan: false }
     }
 
     pub fn fresh(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, process: None, last_set_up: None, is_fresh: true }
+        Self { sandbox, process: None, last_set_up: None, is_fresh: true, has_made_nan: false }
     }
 
     fn loadable(&self, program: &Program, variant: Option<Variant>) -> Result<Loadable, Failure> {
@@ -121,6 +123,7 @@ impl<'a> Lease<'a> {
         let template = set_up.and_then(Held::template);
         let mut process = self.process_from(template)?;
         let reply = self.exchange(&mut process, request, on_output)?;
+        self.has_made_nan |= matches!(reply, Reply::MadeNan);
         if template.is_none() && !matches!(reply, Reply::Killed(_)) {
             self.keep(process);
         }
@@ -157,6 +160,32 @@ impl<'a> Lease<'a> {
         let image = Lease::new(self.sandbox).image_to_time(call.program, call.timeout);
         self.is_fresh |= matches!(image, Image::Restore(_));
         image
+    }
+
+    fn score_seeds(&mut self, call: Call, seeds: &[u32], clock: Clock) -> Scoring {
+        self.last_set_up = self.set_up(call.program, Some(call.entry), clock, call.timeout);
+        let set_up = self.last_set_up.clone();
+        let mut scoring = match set_up.as_ref().map(|held| (held, held.get())) {
+            Some((held, Ok(SetUp::Shared(_)))) => self.score_after_set_up(call, seeds, clock, held),
+            Some((_, Err(failure))) => {
+                Scoring { results: SeedResults::failed(failure.at(seeds[0])), ..Scoring::default() }
+            }
+            Some((_, Ok(SetUp::Repeated(Some(why))))) => {
+                self.sandbox.note_repeated(call.entry, why);
+                self.score_from_nothing(call, seeds, clock)
+            }
+            _ => self.score_from_nothing(call, seeds, clock),
+        };
+        if let Some(failure) = scoring.results.failures.first_mut() {
+            let task = Task::Score {
+                entry: call.entry.clone(),
+                seeds: Vec::from_iter(failure.seed),
+                clock,
+                ignored: call.ignored.into(),
+            };
+            self.explain(failure, call.program, call.timeout, task);
+        }
+        scoring
     }
 
     /// Each seed in a fresh instance.
@@ -256,6 +285,20 @@ impl<'a> Lease<'a> {
         call_names::stacks(&self.sandbox.guest(call.program.hash), nodes).or_fault(Fault::System)
     }
 
+    /// Takes the same steps as a run.
+    fn replay_aloud(&mut self, call: Call, how: Replaying, on_output: &mut dyn FnMut(&[u8])) -> Replayed {
+        let set_up = how.seed.and_then(|_| self.set_up(call.program, Some(call.entry), how.clock.into(), call.timeout));
+        let shares_set_up = set_up.is_some_and(|held| held.shared().is_some());
+        let task = Task::Replay { entry: call.entry.clone(), how, shares_set_up };
+        let replayed = self
+            .request(call.program, call.timeout, task)
+            .and_then(|request| expect_reply!(self.send(None, &request, on_output)?, Replayed));
+        if self.has_made_nan {
+            on_output(b"pybench: it made a NaN, so it starts again on code that gives each the same bits\n");
+        }
+        replayed.unwrap_or_else(|failure| Replayed { results: SeedResults::failed(failure), profile: None })
+    }
+
     /// The JavaScript engine cannot be sampled, so its functions get samples in proportion to their fuel.
     fn replay_with_fuel_profile(&mut self, call: Call, how: Replaying, on_output: &mut dyn FnMut(&[u8])) -> Replayed {
         let mut replayed = self.replay(call, Replaying { profiles: false, ..how }, on_output);
@@ -296,30 +339,7 @@ impl Worker for Lease<'_> {
     }
 
     fn score(&mut self, call: Call, seeds: &[u32], clock: ClockSetting) -> Scoring {
-        let clock = Clock::from(clock);
-        self.last_set_up = self.set_up(call.program, Some(call.entry), clock, call.timeout);
-        let set_up = self.last_set_up.clone();
-        let mut scoring = match set_up.as_ref().map(|held| (held, held.get())) {
-            Some((held, Ok(SetUp::Shared(_)))) => self.score_after_set_up(call, seeds, clock, held),
-            Some((_, Err(failure))) => {
-                Scoring { results: SeedResults::failed(failure.at(seeds[0])), ..Scoring::default() }
-            }
-            Some((_, Ok(SetUp::Repeated(Some(why))))) => {
-                self.sandbox.note_repeated(call.entry, why);
-                self.score_from_nothing(call, seeds, clock)
-            }
-            _ => self.score_from_nothing(call, seeds, clock),
-        };
-        if let Some(failure) = scoring.results.failures.first_mut() {
-            let task = Task::Score {
-                entry: call.entry.clone(),
-                seeds: Vec::from_iter(failure.seed),
-                clock,
-                ignored: call.ignored.into(),
-            };
-            self.explain(failure, call.program, call.timeout, task);
-        }
-        scoring
+        self.with_same_nans(call, |lease, call| lease.score_seeds(call, seeds, clock.into()))
     }
 
     fn count(&mut self, call: Call, counting: Counting) -> Result<Counts, Failure> {
@@ -347,13 +367,6 @@ impl Worker for Lease<'_> {
         {
             return self.replay_with_fuel_profile(call, how, on_output);
         }
-        // It takes the same steps as a run, but aloud.
-        let set_up = how.seed.and_then(|_| self.set_up(call.program, Some(call.entry), how.clock.into(), call.timeout));
-        let shares_set_up = set_up.is_some_and(|held| held.shared().is_some());
-        let task = Task::Replay { entry: call.entry.clone(), how, shares_set_up };
-        let replayed = self
-            .request(call.program, call.timeout, task)
-            .and_then(|request| expect_reply!(self.send(None, &request, on_output)?, Replayed));
-        replayed.unwrap_or_else(|failure| Replayed { results: SeedResults::failed(failure), profile: None })
+        self.with_same_nans(call, |lease, call| lease.replay_aloud(call, how, on_output))
     }
 }

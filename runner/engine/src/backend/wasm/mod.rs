@@ -12,13 +12,14 @@ mod guest;
 mod instrument;
 mod lease;
 pub mod memory_access;
+mod nans;
 mod process;
 mod protocol;
 mod set_up;
 mod unpacking;
 pub mod worker;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash as _, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -64,7 +65,8 @@ pub struct Sandbox {
     unpacked: Mutex<Unpacked>,
     idle: Mutex<Vec<WorkerProcess>>,
     set_ups: Mutex<SetUps>,
-    repeated: Mutex<BTreeSet<String>>,
+    nan_makers: Mutex<HashSet<(Hash, Entry)>>,
+    remarks: Mutex<BTreeSet<String>>,
     /// The granted folders as they stood before any set-up.
     inputs: OnceLock<Inputs>,
     own_files: Vec<PathBuf>,
@@ -76,7 +78,8 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(cache: Arc<Cache>, config: &Config, observer: Arc<dyn Observer>) -> Self {
-        let (compilers, guests, artifacts, unpacked, idle, set_ups, repeated, inputs, identity) = Default::default();
+        let (compilers, guests, artifacts, unpacked, idle, set_ups, nan_makers, remarks, inputs, identity) =
+            Default::default();
         Self {
             cache,
             observer,
@@ -89,7 +92,8 @@ impl Sandbox {
             unpacked,
             idle,
             set_ups,
-            repeated,
+            nan_makers,
+            remarks,
             inputs,
             own_files: config.own_files(),
             reuses_results: config.reuses_results,
@@ -127,15 +131,18 @@ impl Sandbox {
         }
     }
 
-    /// Whose set-up was repeated for each seed, and why.
-    pub fn repeated_set_ups(&self) -> Vec<String> {
-        self.repeated.lock().unwrap().iter().cloned().collect()
+    /// Which benchmarks took a slower way, and why.
+    pub fn remarks(&self) -> Vec<String> {
+        self.remarks.lock().unwrap().iter().cloned().collect()
+    }
+
+    fn remark(&self, text: &str) {
+        self.remarks.lock().unwrap().insert(self.secrets.mask_text(text));
     }
 
     fn note_repeated(&self, entry: &Entry, why: &str) {
         if let Entry::Suite { function, .. } = entry {
-            let remark = format!("{function} is set up anew for each seed, because {why}");
-            self.repeated.lock().unwrap().insert(self.secrets.mask_text(&remark));
+            self.remark(&format!("{function} is set up anew for each seed, because {why}"));
         }
     }
 

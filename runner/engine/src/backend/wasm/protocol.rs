@@ -205,6 +205,13 @@ pub enum Task {
 }
 
 impl Task {
+    pub fn gives_scores(&self) -> bool {
+        matches!(
+            self,
+            Self::Score { .. } | Self::Seed { .. } | Self::Replay { how: Replaying { seed: Some(_), .. }, .. }
+        )
+    }
+
     /// `None` where the code can run at full speed.
     pub fn variant(&self) -> Option<Variant> {
         let is_metered = match self {
@@ -232,6 +239,8 @@ pub enum Reply {
     Timed(Batch),
     Replayed(Replayed),
     CompiledSource(CompiledSource),
+    /// The seeds have to run again, on code with canonical NaNs.
+    MadeNan,
     Failed(Failure),
     /// The worker's last words.
     Killed(Failure),

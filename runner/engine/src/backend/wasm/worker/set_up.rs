@@ -12,7 +12,7 @@ use super::failure::GuestError;
 use super::instance::{Instance, Surroundings};
 use crate::backend::wasm::memory_access::{self, PAGE_BYTES};
 use crate::backend::wasm::protocol::Image;
-use crate::platform::{self, FileExt};
+use crate::platform::{self, FileExt, invalid_operations};
 
 const INTERFACE: &str = "pybench:suite/set-up@1.0.0";
 
@@ -111,19 +111,25 @@ impl Instance {
         Ok(first.as_le_slice(&self.store).as_ptr().cast_mut())
     }
 
-    /// The memory, and after it the clock.
+    /// The memory, and after it whether a NaN was made, and the clock.
     fn save(&mut self) -> Result<Vec<u8>> {
         let bytes = self.store.data().budget.memory_bytes;
         // SAFETY: the memory has this size, and no guest code runs while it is read.
         let memory = unsafe { std::slice::from_raw_parts(self.memory(bytes)?, bytes as usize) };
-        Ok([memory, &self.store.data().clock.reading.to_bytes()].concat())
+        let has_made_nan = u8::from(invalid_operations::is_flag_raised());
+        Ok([memory, &[has_made_nan], &self.store.data().clock.reading.to_bytes()].concat())
     }
 
     /// The pool cannot reuse such a memory, so the instance has to last as long as the process.
     fn restore(&mut self, image: &Path) -> Result<()> {
         let file = File::open(image)?;
         let (bytes, mut reading) = (file.metadata()?.len() / PAGE_BYTES * PAGE_BYTES, Reading::default().to_bytes());
-        file.read_exact_at(&mut reading, bytes)?;
+        let mut has_made_nan = [0];
+        file.read_exact_at(&mut has_made_nan, bytes)?;
+        file.read_exact_at(&mut reading, bytes + 1)?;
+        if has_made_nan != [0] {
+            invalid_operations::raise_flag();
+        }
         // SAFETY: the memory has this size, and no guest code runs meanwhile. The image is an entry of the
         // user's own cache, whose checksum has been verified and which is never changed in place.
         unsafe { platform::map_privately(&file, self.memory(bytes)?, bytes as usize) }?;

@@ -23,6 +23,7 @@ use crate::backend::wasm::engine::Variant;
 use crate::backend::wasm::protocol::{CallNode, Clock, Followed, Image, Reply, Request, SeedRun, SetUpReport, Task};
 use crate::backend::{Batch, Counting, Pace, Probe, Replayed, Replaying, Scoring};
 use crate::config::Grants;
+use crate::platform::invalid_operations;
 
 /// A profiled batch spans this many samples, so that few of them fall between batches.
 const TICKS_A_BATCH: u32 = 10;
@@ -51,7 +52,17 @@ impl Server {
         Self { grants, loader, kept: [None, None], prepared: None }
     }
 
-    pub fn handle(&mut self, Request { code, timeout, task, traces }: Request) -> Result<Reply, Failure> {
+    pub fn handle(&mut self, request: Request) -> Result<Reply, Failure> {
+        let minds_nans = request.task.gives_scores() && !request.code.variant.has_canonical_nans();
+        // A template's copy answers for the set-up too.
+        if self.prepared.is_none() {
+            invalid_operations::clear_flag();
+        }
+        let reply = self.carry_out(request);
+        if minds_nans && invalid_operations::is_flag_raised() { Ok(Reply::MadeNan) } else { reply }
+    }
+
+    fn carry_out(&mut self, Request { code, timeout, task, traces }: Request) -> Result<Reply, Failure> {
         let cannot_link = |error| Failure::new(Fault::BuildFailed, format!("cannot link it: {error:#}"));
         let component = self.loader.load(&code).map_err(cannot_link)?;
         let bundle = code.bundle.map(|path| self.loader.manifest(&path)).transpose().or_fault(Fault::System)?;
