@@ -221,6 +221,14 @@ IMPORT("stop") void pybench_import_stop(void);
 void pybench_start(void) { pybench_import_start(); }
 void pybench_stop(void) { pybench_import_stop(); }
 
+void pybench_stop_with(uint32_t iterations_left) {
+  pybench_import_stop();
+  if (iterations_left) {
+    (void)fputs("a `break` has left PYBENCH_MEASURE, which is a loop: use `continue`\n", stderr);
+    abort();
+  }
+}
+
 EXPORT("declare") void *pybench_export_declare(void) {
   static struct { uint8_t is_error; list declarations; } result;
   for (const pybench_benchmark *each = benchmarks; each; each = each->next) {

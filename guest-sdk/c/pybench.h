@@ -58,6 +58,7 @@ typedef struct pybench_maker {
   struct pybench_maker *next;
 } pybench_maker;
 void pybench_register_maker(pybench_maker *maker);
+void pybench_stop_with(uint32_t iterations_left);
 
 #ifdef __cplusplus
 }
@@ -97,7 +98,7 @@ void pybench_register_maker(pybench_maker *maker);
 /* Repeats the next statement inside the measured region. */
 #define PYBENCH_MEASURE                                                                            \
   for (uint32_t pybench_left_ = pybench_iterations(), pybench_on_ = (pybench_start(), 1);          \
-       pybench_on_; pybench_on_ = (pybench_stop(), 0))                                             \
+       pybench_on_; pybench_on_ = (pybench_stop_with(pybench_left_), 0))                           \
     for (; pybench_left_ > 0; pybench_left_--)
 
 /* Makes the optimiser compute a value, and assume that all memory may have changed. */

@@ -73,6 +73,11 @@ export function declarations(exported) {
       found.set(name, refused(name, "it is exported, but is no function: does a wrapper forget to return one?"));
     }
   }
+  for (const [name, value] of entries) {
+    if (/^bench[A-Z]/.test(name) && typeof value === "function" && !entries.some(([other, own]) => isBenchmarkName(other) && own === value)) {
+      found.set(name, refused(name, "a benchmark's name starts with `bench_`: rename it, or do not export it"));
+    }
+  }
   const stem = /(?:^|\/)(bench_\w+)[^/]*$/.exec(readText("/.pybench/main"))?.[1];
   if (!found.size && stem && typeof exported?.default === "function") {
     found.set(stem, refused(stem, "the default export needs a name that starts with `bench_`"));

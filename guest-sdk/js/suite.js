@@ -10,6 +10,7 @@ import { Eventual, unhandled } from "./promise.js";
 import { installGlobals, readText } from "./runtime.js";
 import { describe } from "./signature.js";
 import { sourceMap } from "./source-map.js";
+import { checkResult, isEmpty, lazyParts } from "./unmeasured.js";
 
 /** @typedef {import("./signature.js").Benchmark} Benchmark */
 /** @typedef {{ tag: string, val: unknown }} Variant */
@@ -104,6 +105,8 @@ function prepareLoop(benchmark, point) {
   const { input, fresh, at } = describe(benchmark);
   const rest = at(point);
   const shared = input ? [awaited(input(...rest)), ...rest] : rest;
+  const couldBeUsedUp = input && !fresh && !isEmpty(shared[0]);
+  let isChecked = false;
   settleHeap();
   return (/** @type {number} */ iterations) => {
     const inputs = Array.from({ length: iterations }, () => (fresh ? [awaited(fresh(...rest)), ...rest] : shared));
@@ -111,10 +114,19 @@ function prepareLoop(benchmark, point) {
     collectGarbage();
     region.start();
     for (let i = 0; i < iterations; i++) results[i] = benchmark.apply(undefined, inputs[i]);
-    if (typeof results[0]?.next === "function") {
+    if (typeof results[0]?.next === "function" && !isAsync(results[0])) {
       for (const lazy of results) while (!lazy.next().done);
     }
     region.stop();
+    if (couldBeUsedUp && isEmpty(shared[0])) throw new TypeError("it has used up its `input`, so later calls do nothing: make that `fresh`");
+    if (!isChecked) checkResult(benchmark, results[0]);
+    isChecked ||= iterations > 0;
+    if (lazyParts(results[0]).length) {
+      const parts = results.flatMap((result) => lazyParts(result, Infinity));
+      region.start();
+      for (const lazy of parts) while (!lazy.next().done);
+      region.stop();
+    }
     if (hasJobs() || unhandled.size || isAsync(results[0])) {
       const before = waited();
       region.start();

@@ -10,11 +10,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from numbers import Integral, Real
+from operator import length_hint
+from types import FunctionType, GeneratorType
 from typing import Any, NamedTuple, Protocol, cast
 
-from pybench_signature import Benchmark, sounds_like_seed
+from pybench_signature import Benchmark, code_of, sounds_like_seed
 
 NOT_NUMBERS: list[tuple[Any, str]] = [
     ((str, bytes), "text"),
@@ -22,6 +25,13 @@ NOT_NUMBERS: list[tuple[Any, str]] = [
     ((list, tuple), "a list"),
     (Mapping, "a map"),
 ]
+LAZY = (GeneratorType, map, filter)
+# A result can be huge, and its parts are much alike.
+PARTS_LOOKED_AT = 16
+
+
+class UsageError(Exception):
+    """As it is written, the benchmark's work would not be measured."""
 
 
 def named_values(result: Any) -> Mapping[Any, Any] | None:
@@ -128,6 +138,26 @@ def score(benchmark: Benchmark, point: int, seed: int, get_input: Callable[[], o
     return forms.scores_of(result)
 
 
+def lazy_parts(result: Any, most: int | None = PARTS_LOOKED_AT) -> list[Any]:
+    parts = result.values() if type(result) is dict else result if type(result) in (list, tuple) else ()
+    return [part for part in islice(parts, most) if isinstance(part, LAZY)]
+
+
+def is_empty(data: object) -> bool:
+    return data.gi_frame is None if isinstance(data, GeneratorType) else length_hint(data, 1) == 0
+
+
+def check_result(benchmark: Benchmark, result: object) -> None:
+    code = code_of(benchmark.function) if isinstance(result, (FunctionType, partial)) else None
+    if code and (result.__code__ in code.co_consts if isinstance(result, FunctionType) else "partial" in code.co_names):
+        raise UsageError(
+            "it returns a function of its own, which nothing calls: do the work in its body, and the set-up in `input`"
+        )
+    names = islice(result, PARTS_LOOKED_AT) if type(result) is dict else ()
+    if any(isinstance(name, str) and name.startswith(("min:", "max:")) for name in names):
+        raise UsageError("it returns metrics, but takes no seed, so only its time would be judged: add a `seed`")
+
+
 def timed_loop(benchmark: Benchmark, point: int, settle: Callable[[], None]) -> Callable[[int], None]:
     """Makes the shared input once, and returns a function that times some iterations."""
     call, is_fresh = benchmark.at(point), "fresh" in benchmark.makers
@@ -135,6 +165,7 @@ def timed_loop(benchmark: Benchmark, point: int, settle: Callable[[], None]) -> 
     if benchmark.input and not is_fresh:
         settle()
         shared = (benchmark.make("input", point),)
+    could_be_used_up = bool(shared) and not is_empty(shared[0])
     settle()
 
     def run(iterations: int) -> None:
@@ -147,6 +178,15 @@ def timed_loop(benchmark: Benchmark, point: int, settle: Callable[[], None]) -> 
             for lazy in results:
                 deque(lazy, maxlen=0)
         region.stop()
+        if could_be_used_up and is_empty(shared[0]):
+            raise UsageError("it has used up its `input`, so later calls do nothing: make that `fresh`")
+        check_result(benchmark, results[0] if results else None)
+        if results and lazy_parts(results[0]):
+            parts = [part for result in results for part in lazy_parts(result, None)]
+            region.start()
+            for lazy in parts:
+                deque(lazy, maxlen=0)
+            region.stop()
         if results and is_async(results[0]):
             loop = event_loop()
             region.start()

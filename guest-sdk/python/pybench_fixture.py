@@ -7,16 +7,13 @@ import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from types import CoroutineType, GeneratorType
+from types import CoroutineType
 from typing import Any
 
 import pybench_calls
+from pybench_calls import LAZY, UsageError
 
 Target = Callable[..., Any]
-
-
-class UsageError(Exception):
-    """The fixture is used in a way that cannot be measured."""
 
 
 @dataclass
@@ -48,8 +45,9 @@ def measure(target: Target, args: Sequence[Any], kwargs: Mapping[str, Any], call
     for _ in turns:
         result = target(*args, **kwargs)
     region.stop()
-    if isinstance(result, (CoroutineType, GeneratorType)):
-        result.close()
+    if isinstance(result, (CoroutineType, *LAZY)):
+        if isinstance(result, CoroutineType):
+            result.close()
         raise UsageError(
             f"its target returns a {type(result).__name__}, whose work would not be measured: "
             "run that to its end, as with `list` or `loop.run_until_complete`"

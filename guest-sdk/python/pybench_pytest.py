@@ -15,8 +15,9 @@ from typing import Any
 import pytest
 from _pytest.config import _prepareconfig, default_plugins
 from _pytest.runner import runtestprotocol
+from pybench_calls import UsageError
 from pybench_finder import Declared, refused
-from pybench_fixture import BenchmarkFixture, Order, UsageError, measure
+from pybench_fixture import BenchmarkFixture, Order, measure
 
 FIXTURE = "benchmark"
 # The project's own options mostly steer what is replaced or left out here.

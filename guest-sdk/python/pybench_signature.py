@@ -17,7 +17,7 @@ MAKERS = ("input", "fresh")
 ALWAYS_SETTINGS = ("n_seeds", "workers", "min_effect")
 # Other tools pass a number of repetitions under these names.
 COUNTS = ("loops", "iterations", "iters", "n_iter", "repeat", "repeats", "rounds")
-SEED_SYNONYMS = ("random_state", "rng", "rng_key", "prng_key")
+SEED_SYNONYMS = ("random_state", "rng", "rng_state", "rng_key", "prng_key")
 LOOK_UP_ADVICE = 'sweep over names and look them up, as in sweep={"solver": ["greedy"]} and SOLVERS[solver]'
 
 

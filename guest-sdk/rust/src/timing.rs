@@ -1,5 +1,6 @@
 //! The loop of a timed benchmark. Inputs are made before the measured region, and results dropped after it.
 
+use std::any::type_name;
 use std::fmt::Debug;
 use std::hint::black_box;
 use std::mem::needs_drop;
@@ -13,6 +14,9 @@ pub fn measure<I, O>(
     mut make: impl FnMut() -> I,
     mut call: impl FnMut(&mut I) -> Result<O, String>,
 ) -> Result<(), String> {
+    if is_undone(type_name::<O>()) {
+        return Err(format!("it returns work that nothing runs, in a `{}`: finish that inside it", type_name::<O>()));
+    }
     let mut inputs: Vec<I> = (0..iterations).map(|_| make()).collect();
     let mut outputs = Vec::with_capacity(if needs_drop::<O>() { inputs.len() } else { 0 });
     #[cfg(target_family = "wasm")]
@@ -26,6 +30,15 @@ pub fn measure<I, O>(
     #[cfg(target_family = "wasm")]
     crate::abi::stop_region();
     Ok(())
+}
+
+/// Whether a type holds a closure or an async block of the benchmark's own, or an iterator's adapter.
+fn is_undone(name: &str) -> bool {
+    let is_own_closure = |path: &str| {
+        let owner = path.rsplit("::").find(|part| *part != "{{closure}}");
+        path.ends_with("{{closure}}") && owner.is_some_and(|owner| owner.starts_with("bench_"))
+    };
+    name.contains("::iter::adapters::") || name.split(['<', '>', '(', ')', ',', ' ', ';']).any(is_own_closure)
 }
 
 /// Picks how to finish a result from its type: `(&result).finisher().finish(result)`.

@@ -206,6 +206,8 @@ fn timed(set_up: TokenStream, make: TokenStream, call: TokenStream) -> TokenStre
             ::std::boxed::Box::new(move |__iterations| {
                 ::pybench::__private::measure(__iterations, || #make, |__fresh| {
                     let __result = #call;
+                    // A `Result` may hold an iterator.
+                    let __result = (&__result).finisher().finish(__result)?;
                     (&__result).finisher().finish(__result)
                 })
             })

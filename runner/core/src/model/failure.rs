@@ -28,6 +28,8 @@ pub enum Fault {
     /// It looked for a file of the project that it was not granted.
     NotGranted,
     InputsChanged,
+    /// The compiler has left a timed benchmark no work.
+    NothingMeasured,
     NoDirection,
     /// A worker process or a Slurm task ended without an answer.
     WorkerLost,

@@ -31,7 +31,7 @@ const POLYFILLS: [Package; 3] = [
     Package::Npm { name: "@ungap/structured-clone", version: "1.4.1" },
     Package::Npm { name: "core-js-pure", version: "3.52.0" },
 ];
-const SHIM: [(&str, &str); 12] = [
+const SHIM: [(&str, &str); 13] = [
     ("polyfills.js", embedded!("js/polyfills.js")),
     ("steady-random.js", embedded!("js/steady-random.js")),
     ("jobs.js", embedded!("js/jobs.js")),
@@ -39,6 +39,7 @@ const SHIM: [(&str, &str); 12] = [
     ("exports.js", embedded!("js/exports.js")),
     ("signature.js", embedded!("js/signature.js")),
     ("suite.js", embedded!("js/suite.js")),
+    ("unmeasured.js", embedded!("js/unmeasured.js")),
     ("heap.js", embedded!("js/heap.js")),
     ("runtime.js", embedded!("js/runtime.js")),
     ("source-map.js", embedded!("js/source-map.js")),

@@ -8,11 +8,13 @@ mod rule;
 pub use self::machine::Speed;
 use self::rule::Case;
 pub use self::rule::centre;
-use crate::model::{Check, Failure, Measure, Status, TimeStats, Warning};
+use crate::model::{Check, Cost, Failure, Fault, Measure, Status, TimeStats, Warning};
 use crate::settings::TimedSettings;
 
 /// A call, a loop step and an optimisation barrier burn about this much.
 const SUSPICIOUS_FUEL: u64 = 150;
+/// An empty function's share of the loop, and the storing of a constant. Any real operation takes it past this.
+const IDLE_FUEL: u64 = 20;
 
 pub struct TimedVerdict {
     /// By what could be judged.
@@ -30,8 +32,16 @@ impl TimedVerdict {
         let mut warnings = Vec::from_iter(fuel.filter(|&fuel| fuel < SUSPICIOUS_FUEL).map(Warning::LittleFuel));
         warnings
             .extend((findings.has_fallen_back && findings.status.is_some()).then_some(Warning::ExpectationUnjudged));
-        Self { status: findings.status.unwrap_or(Status::Skip), checks: findings.checks, warnings, unjudged: None }
+        let cause = "it does no work: the compiler has removed that, or worked the result out. Pass its inputs and its \
+                     result through `black_box` or PYBENCH_KEEP. If it is meant to be empty, `pybench update` accepts it";
+        let unjudged = (is_idle(case.new) && !is_idle(case.old)).then(|| Failure::new(Fault::NothingMeasured, cause));
+        Self { status: findings.status.unwrap_or(Status::Skip), checks: findings.checks, warnings, unjudged }
     }
+}
+
+/// What was written by hand has met no optimiser.
+fn is_idle(cost: &Cost) -> bool {
+    cost.counts.as_ref().is_some_and(|counts| counts.fuel <= IDLE_FUEL && counts.compiler.is_some())
 }
 
 /// Fuel only stands in for time. Returns whether there was any to excuse.

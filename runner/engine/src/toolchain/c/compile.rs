@@ -26,7 +26,7 @@ const TARGET_FLAGS: [&str; 4] = ["-target", "wasm32-wasi", "-O2", "-msimd128"];
 const FIRST_FLAGS: [&str; 3] = ["-UNDEBUG", "-ffp-contract=off", "-g0"];
 /// The user's own folders are searched before these.
 const LAST_FLAGS: [&str; 3] = ["-I.", "-Iinclude", "-Isrc"];
-const HEADER_ENDINGS: [&str; 9] = ["h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "tpp", "def"];
+pub const HEADER_ENDINGS: [&str; 9] = ["h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "tpp", "def"];
 
 /// A source, from the compiler's folder.
 #[derive(Clone)]

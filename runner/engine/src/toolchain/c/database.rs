@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::Clang;
 use super::compile::{Compiler, Unit};
+use super::is_source;
 use crate::files;
 use crate::toolchain::lookalike::{pattern, text_of};
-use crate::toolchain::{Builder, Toolchain, has_ending};
+use crate::toolchain::{Builder, has_ending};
 
 const CMAKE_CACHE: &str = "CMakeCache.txt";
 const FOLDER_FLAGS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
@@ -82,7 +82,7 @@ pub fn units(compiler: &Compiler, path: &Path) -> Result<Vec<Unit>> {
     };
     let units = entries
         .iter()
-        .filter(|entry| Clang.handles(&entry.file))
+        .filter(|entry| is_source(&entry.file))
         .map(unit)
         .unique_by(|unit| unit.source.clone())
         .collect_vec();

@@ -7,10 +7,10 @@ use globset::GlobBuilder;
 use itertools::Itertools;
 
 use super::compile::{Compiler, Unit};
-use super::{Clang, database, is_cpp, lacks_symbols};
+use super::{database, is_cpp, is_source, lacks_symbols};
 use crate::config::COptions;
 use crate::files;
-use crate::toolchain::{Toolchain, is_generated};
+use crate::toolchain::is_generated;
 
 const USUAL_DATABASES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 /// What lies in a folder that starts so is not the library, and can take minutes to compile.
@@ -46,7 +46,7 @@ fn sources_under(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walk = ignore::WalkBuilder::new(path);
     walk.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| !is_generated(entry.path()) && !entry.path().join("CMakeCache.txt").exists());
-    walk.build().flatten().map(ignore::DirEntry::into_path).filter(|file| Clang.handles(file))
+    walk.build().flatten().map(ignore::DirEntry::into_path).filter(|file| is_source(file))
 }
 
 /// `pattern` is a file, a folder or a glob.

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
 use pybench_core::model::fingerprint;
 use wasi_preview1_component_adapter_provider::{
@@ -17,7 +17,7 @@ use wasi_preview1_component_adapter_provider::{
 };
 use wit_component::{ComponentEncoder, StringEncoding};
 
-use self::compile::{Compiler, Object, Unit};
+use self::compile::{Compiler, HEADER_ENDINGS, Object, Unit};
 use self::library::Library;
 use super::lookalike::{Lookalike, captured, code_of, pattern, text_of, unused};
 use super::tools::Package;
@@ -35,10 +35,13 @@ pub struct Clang;
 
 impl Toolchain for Clang {
     fn handles(&self, file: &Path) -> bool {
-        has_ending(file, &["c", "cc", "cpp", "cxx"])
+        is_source(file) || has_ending(file, &HEADER_ENDINGS)
     }
 
     fn may_define_benchmarks(&self, file: &Path) -> bool {
+        if !is_source(file) {
+            return has_stranded_benchmarks(file);
+        }
         text_passes(file, |text| {
             text.contains("PYBENCH_")
                 || text.contains("pybench.h")
@@ -47,18 +50,37 @@ impl Toolchain for Clang {
     }
 
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
+        ensure!(
+            is_source(source),
+            "it is a header, so its benchmarks run only from a .c or .cpp file that includes it"
+        );
         Ok(vec![Product { lookalikes: lookalikes(&text_of(source)), ..builder.c_file(source)?.into() }])
     }
 }
 
+fn is_source(file: &Path) -> bool {
+    has_ending(file, &["c", "cc", "cpp", "cxx", "c++", "C"])
+}
+
+fn declared_names(code: &str) -> Vec<String> {
+    captured(pattern!(r"(?m)^\s*PYBENCH_(?:SCORED|METRICS|TIMED)\s*\(\s*(bench_\w+)\s*[,)]"), code)
+}
+
+/// Whether a header defines benchmarks, and no file under the folder above its own names it.
+fn has_stranded_benchmarks(header: &Path) -> bool {
+    let (text, name) = (text_of(header), header.file_name().unwrap_or_default().to_string_lossy());
+    let names_it = |file: &Path| file != header && Clang.handles(file) && text_of(file).contains(&*name);
+    let mut nearby = ignore::Walk::new(files::folder_of(files::folder_of(header))).flatten();
+    text.contains("PYBENCH_") && !declared_names(&code_of(&text)).is_empty() && !nearby.any(|own| names_it(own.path()))
+}
+
 fn lookalikes(text: &str) -> Vec<Lookalike> {
     let code = code_of(&pattern!(r"(?s)#\s*if\s+0\b.*?#\s*e(?:ndif|lse)").replace_all(text, " "));
-    let declared = captured(pattern!(r"(?m)^\s*PYBENCH_(?:SCORED|METRICS|TIMED)\s*\(\s*(bench_\w+)\s*[,)]"), &code);
     let left_out =
         |name| Lookalike { name, cause: "it is not in the build: is it behind an `#if` that is off?".to_owned() };
     let plain = pattern!(r"\b(bench_\w+)\s*\(\s*(?:void|[\w: ]+\bseed)?\s*\)\s*\{");
     let advice = "nothing runs it: define it with a macro of pybench.h, such as PYBENCH_SCORED, or give it a name without `bench_`";
-    declared.into_iter().map(left_out).chain(unused(plain, &code, advice)).collect()
+    declared_names(&code).into_iter().map(left_out).chain(unused(plain, &code, advice)).collect()
 }
 
 fn is_cpp(source: &Path) -> bool {
@@ -71,7 +93,7 @@ fn implementation(base: &Path, header: &Path) -> Option<PathBuf> {
     let candidates = [header.to_owned(), in_src]
         .into_iter()
         .flat_map(|stem| ["c", "cpp", "cc", "cxx"].map(|ending| stem.with_extension(ending)));
-    candidates.filter(|_| !Clang.handles(header)).find(|source| base.join(source).is_file())
+    candidates.filter(|_| !is_source(header)).find(|source| base.join(source).is_file())
 }
 
 impl Builder {
