@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures pybench beside its peers: scripts/bench.sh [original|runner|set_up|numpy|compute|languages|scaling|false_alarms|timing|calibration|cluster]...
+# Measures pybench beside its peers: scripts/bench.sh [TABLE]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
