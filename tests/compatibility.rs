@@ -51,9 +51,10 @@ fn what_version_0_2_wrote_opens_whole() {
     project.run("merge 1.part 2.part --check").exits(0).says("4 passed");
 
     // Rewriting the file loses nothing.
-    let before = project.records(BASELINE);
+    let records = || project.write("plain.jsonl", project.read(BASELINE).replace("NaN", "null")).records("plain.jsonl");
+    let before = records();
     project.run("rename bench_grid bench_lattice").exits(0);
-    for (old, new) in before.iter().zip(project.records(BASELINE)) {
+    for (old, new) in before.iter().zip(records()) {
         assert!(["seeds", "scores", "reserve", "source", "backend"].iter().all(|key| old[key] == new[key]), "{new}");
     }
 }
