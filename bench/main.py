@@ -4,6 +4,7 @@ import sys
 
 from calibration import calibration
 from cluster import cluster
+from growth import projects, suites
 from history import history
 from languages import languages
 from original import original
@@ -20,6 +21,8 @@ TABLES = (
     compute,
     languages,
     scaling,
+    suites,
+    projects,
     false_alarms,
     timing,
     calibration,
