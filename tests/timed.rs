@@ -90,9 +90,10 @@ fn set_up_and_drops_are_outside_the_measurement_and_lazy_results_inside() {
 }
 
 #[test]
-fn no_work_is_a_warning_and_a_returned_error_is_no_speed_up() {
+fn no_work_has_to_be_accepted_and_a_returned_error_is_no_speed_up() {
     let project = Project::zoo();
-    project.run("zoo.wasm --bench bench_timed_nothing").exits(0).says("optimised away");
+    project.run("zoo.wasm --bench bench_timed_nothing").exits(2).says("does no work");
+    project.run("update zoo.wasm --bench bench_timed_nothing --yes").exits(0).says("optimised away");
     project.run("zoo.wasm --bench bench_timed_failing").exits(2).says("InvalidDigit");
 }
 
