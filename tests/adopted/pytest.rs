@@ -1,5 +1,6 @@
 use super::statuses;
 use crate::support::*;
+use crate::timed::forget_the_machine;
 
 const CONFTEST: &str = r#"
 import pathlib, pytest
@@ -84,6 +85,9 @@ fn gates_a_suite(project: Project, flags: &str) {
     assert_eq!(statuses(&ran), expected);
     assert_eq!(ran.benchmark("TestSorting::test_fresh")["group"], "sorting");
     assert_eq!(project.git("status --short").trim(), "?? .golden/");
+    for file in project.files().keys().filter(|file| file.extension() == Some("golden".as_ref())) {
+        forget_the_machine(&project, file.to_str().unwrap());
+    }
     project.edit("lib/words.py", "range(1)", "range(4)");
     project.run(&format!("--bench test_count {flags}")).exits(1).says("2 failed");
     project.run(&format!("compare --against HEAD --bench test_count[20] {flags}")).exits(1).says("1 failed");
