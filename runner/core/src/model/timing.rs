@@ -174,7 +174,10 @@ impl Measure {
     /// Its figures in two costs, if they can be compared.
     pub fn of_both(self, old: &Cost, new: &Cost) -> Option<(f64, f64)> {
         match (self, &old.counts, &new.counts) {
-            (Self::Fuel | Self::FirstCall, Some(old), Some(new)) if old.fuel_model != new.fuel_model => None,
+            // Another model comes with another pybench, whose own code in the guest takes other memory.
+            (Self::Fuel | Self::FirstCall | Self::Memory, Some(old), Some(new)) if old.fuel_model != new.fuel_model => {
+                None
+            }
             (Self::Memory, Some(old), Some(new)) if old.heap.is_none() || new.heap.is_none() => {
                 Some((old.linear_memory as f64, new.linear_memory as f64))
             }

@@ -277,10 +277,10 @@ mod tests {
     }
 
     #[test]
-    fn a_golden_of_another_model_is_judged_on_time_and_linear_memory() {
+    fn a_golden_of_another_model_is_judged_on_time_alone() {
         let old = counted(|counts| (counts.fuel, counts.fuel_model) = (1, "older".to_owned()));
         for (current, expected) in
-            [(usual_cost(1.0), Status::Pass), (usual_cost(2.0), Status::Fail), (cost(&[1.0], 1, 1 << 25), Status::Fail)]
+            [(usual_cost(1.0), Status::Pass), (usual_cost(2.0), Status::Fail), (cost(&[1.0], 1, 1 << 25), Status::Pass)]
         {
             let verdict = judge(&old, &current, &timed_settings(&[]));
             assert_eq!((verdict.status, verdict.unjudged.unwrap().fault), (expected, Fault::FuelModelChanged));
