@@ -27,13 +27,17 @@ def bench_partial(): return functools.partial(work)
 def bench_pops(rows, *, input=lambda: [1, 2]):
     while rows: rows.pop()
 def bench_streams(rows, *, input=lambda: (n for n in "ab")): list(rows)
-def bench_metrics(): return {"min:loss": 0.1}"#;
+def bench_metrics(): return {"min:loss": 0.1}
+def bench_accuracy(): return {"val_accuracy": 0.9}
+def bench_final_loss(seed): return seed"#;
     let refusals = [
         ("bench_closure", "nothing calls"),
         ("bench_partial", "nothing calls"),
         ("bench_pops", "used up"),
         ("bench_streams", "used up"),
         ("bench_metrics", "takes no seed"),
+        ("bench_accuracy", "takes no seed"),
+        ("bench_final_loss", "a lower number is better"),
     ];
     check(Project::new().write("benchmarks/a.py", source), "benchmarks/a.py", 3, &refusals);
 }
@@ -51,14 +55,17 @@ export const bench_closure = () => () => work();
 export function bench_pops(rows) { while (rows.pop()); }
 bench_pops.settings = { input: () => [1, 2] };
 export const bench_metrics = () => ({ "min:loss": 0.1 });
+export const bench_accuracy = () => ({ accuracy: 0.9 });
+export const bench_runs_as_iterable = () => ({ [Symbol.iterator]: lazily });
 export const benchCamel = () => work();"#;
     let refusals = [
         ("bench_closure", "nothing calls"),
         ("bench_pops", "used up"),
         ("bench_metrics", "takes no seed"),
+        ("bench_accuracy", "takes no seed"),
         ("benchCamel", "starts with `bench_`"),
     ];
-    check(Project::new().write("benchmarks/a.js", source), "benchmarks/a.js", 4, &refusals);
+    check(Project::new().write("benchmarks/a.js", source), "benchmarks/a.js", 5, &refusals);
 }
 
 #[test]
@@ -73,10 +80,13 @@ fn work() -> u32 { pure(std::hint::black_box(300)) }
 #[pybench::bench] fn bench_closure() -> impl Fn() -> u32 { || work() }
 #[pybench::bench] fn bench_future() -> impl Future<Output = u32> { async { work() } }
 #[pybench::bench] fn bench_in_option() -> Option<impl Iterator<Item = u32>> { Some((0..3).map(pure)) }
+#[pybench::bench(input = vec![1, 2])] fn bench_drains(rows: &mut Vec<u32>) -> u32 { rows.drain(..).map(pure).sum() }
+#[pybench::bench(input = Default::default())] fn bench_runs_on_buffer(rows: &mut Vec<u32>) { rows.push(work()); std::hint::black_box(rows).clear() }
+#[pybench::bench(input = 0u32)] fn bench_runs_on_number(total: &mut u32) { *total ^= work() }
 #[pybench::bench] fn bench_dropped() { pure(99); }"#;
     let undone = ["bench_closure", "bench_future", "bench_in_option"].map(|name| (name, "nothing runs"));
-    let refusals = [&undone[..], &[("bench_dropped", "does no work")]].concat();
-    check(project.write("benchmarks/src/lib.rs", source), "benchmarks/src/lib.rs", 1, &refusals);
+    let refusals = [&undone[..], &[("bench_dropped", "does no work"), ("bench_drains", "used up")]].concat();
+    check(project.write("benchmarks/src/lib.rs", source), "benchmarks/src/lib.rs", 3, &refusals);
 }
 
 #[test]

@@ -2,11 +2,22 @@
 
 /** A result can be huge, and its parts are much alike. */
 const PARTS_LOOKED_AT = 16;
+const USUAL_METRIC = /(^|_)(accuracy|acc|auc|f1|loss|mae|mse|recall|reward|rmse)$/;
 
-/** The generators in an array or a plain object. @param {any} result @returns {Iterator<unknown>[]} */
+/** The first names and values of a plain object. @param {any} result @param {number} most */
+function firstEntries(result, most) {
+  /** @type {[string, any][]} */
+  const entries = [];
+  for (const key in result?.constructor === Object ? result : {}) {
+    if (entries.push([key, result[key]]) >= most) break;
+  }
+  return entries;
+}
+
+/** The generators in an array or a plain object, or the one that the object stands for. @param {any} result @returns {Iterator<unknown>[]} */
 export function lazyParts(result, most = PARTS_LOOKED_AT) {
-  const isPlain = Array.isArray(result) || result?.constructor === Object;
-  const parts = Array.isArray(result) ? result.slice(0, most) : isPlain ? Object.values(result).slice(0, most) : [];
+  if (result?.constructor === Object && result[Symbol.iterator] && !result.next) return [result[Symbol.iterator]()];
+  const parts = Array.isArray(result) ? result.slice(0, most) : firstEntries(result, most).map(([, value]) => value);
   return parts.filter((part) => part?.[Symbol.toStringTag] === "Generator");
 }
 
@@ -18,7 +29,8 @@ export function checkResult(benchmark, result) {
   if (typeof result === "function" && String(benchmark).includes(String(result))) {
     throw new TypeError("it returns a function of its own, which nothing calls: do the work in its body, and the set-up in `input`");
   }
-  if (result?.constructor === Object && Object.keys(result).slice(0, PARTS_LOOKED_AT).some((key) => /^(min|max):/.test(key))) {
-    throw new TypeError("it returns metrics, but takes no seed, so only its time would be judged: add a parameter `seed`");
+  const isMetric = (/** @type {[string, any]} */ [name, value]) => /^(min|max):/.test(name) || (USUAL_METRIC.test(name) && typeof value === "number");
+  if (firstEntries(result, PARTS_LOOKED_AT).some(isMetric)) {
+    throw new TypeError("it returns metrics, but takes no seed, so only its time would be judged: add a parameter `seed`, or drop them");
   }
 }

@@ -28,6 +28,7 @@ NOT_NUMBERS: list[tuple[Any, str]] = [
 LAZY = (GeneratorType, map, filter)
 # A result can be huge, and its parts are much alike.
 PARTS_LOOKED_AT = 16
+USUAL_METRICS = ("accuracy", "acc", "auc", "f1", "loss", "mae", "mse", "recall", "reward", "rmse")
 
 
 class UsageError(Exception):
@@ -147,15 +148,22 @@ def is_empty(data: object) -> bool:
     return data.gi_frame is None if isinstance(data, GeneratorType) else length_hint(data, 1) == 0
 
 
+def is_metric(name: object, value: object) -> bool:
+    if not isinstance(name, str):
+        return False
+    return name.startswith(("min:", "max:")) or (isinstance(value, float) and name.split("_")[-1] in USUAL_METRICS)
+
+
 def check_result(benchmark: Benchmark, result: object) -> None:
     code = code_of(benchmark.function) if isinstance(result, (FunctionType, partial)) else None
     if code and (result.__code__ in code.co_consts if isinstance(result, FunctionType) else "partial" in code.co_names):
         raise UsageError(
             "it returns a function of its own, which nothing calls: do the work in its body, and the set-up in `input`"
         )
-    names = islice(result, PARTS_LOOKED_AT) if type(result) is dict else ()
-    if any(isinstance(name, str) and name.startswith(("min:", "max:")) for name in names):
-        raise UsageError("it returns metrics, but takes no seed, so only its time would be judged: add a `seed`")
+    if type(result) is dict and any(is_metric(*item) for item in islice(result.items(), PARTS_LOOKED_AT)):
+        raise UsageError(
+            "it returns metrics, but takes no seed, so only its time would be judged: add a `seed`, or drop them"
+        )
 
 
 def timed_loop(benchmark: Benchmark, point: int, settle: Callable[[], None]) -> Callable[[int], None]:

@@ -41,6 +41,34 @@ fn is_undone(name: &str) -> bool {
     name.contains("::iter::adapters::") || name.split(['<', '>', '(', ')', ',', ' ', ';']).any(is_own_closure)
 }
 
+pub fn check_input(was_empty: bool, is_empty: bool) -> Result<(), String> {
+    if is_empty && !was_empty {
+        return Err("it has used up its `input`, so later calls do nothing: make that `fresh`".to_owned());
+    }
+    Ok(())
+}
+
+/// Method lookup prefers this to [`IsOpaque`] in `(&input).is_known_empty()`.
+pub trait IsCollection<'a> {
+    fn is_known_empty(&'a self) -> bool;
+}
+impl<'a, T: 'a> IsCollection<'a> for T
+where
+    &'a T: IntoIterator,
+{
+    // The hint takes nothing out, and waits for nothing.
+    fn is_known_empty(&'a self) -> bool {
+        self.into_iter().size_hint().1 == Some(0)
+    }
+}
+
+pub trait IsOpaque {
+    fn is_known_empty(&self) -> bool {
+        false
+    }
+}
+impl<T> IsOpaque for &T {}
+
 /// Picks how to finish a result from its type: `(&result).finisher().finish(result)`.
 /// Method lookup prefers the first two traits, which take one reference fewer.
 pub trait IsLazy {

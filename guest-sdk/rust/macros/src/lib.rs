@@ -151,7 +151,12 @@ fn body(signature: &Signature, input: Option<&Input>) -> Result<TokenStream> {
             };
             let mutability = is_mutable.then(|| quote!(mut));
             let call = signature.call(&[quote!(::std::hint::black_box(&#mutability __input))]);
-            timed(quote!(#bind_point let #mutability __input = #make;), quote!(()), call)
+            let set_up = quote!(#bind_point let #mutability __input = #make;);
+            if is_mutable {
+                timed_on_buffer(set_up, call)
+            } else {
+                timed(set_up, quote!(()), call)
+            }
         }
         ([taker], Some(Input::Fresh(make))) => match &*taker.ty {
             Type::Reference(_) => timed(bind_point, quote!(#make), signature.call(&[quote!(__fresh)])),
@@ -198,19 +203,41 @@ fn register(arguments: &Arguments, function: &ItemFn) -> Result<TokenStream> {
 }
 
 fn timed(set_up: TokenStream, make: TokenStream, call: TokenStream) -> TokenStream {
+    runner(set_up, measured(make, call))
+}
+
+/// A collection that one call empties would leave the others nothing to do.
+fn timed_on_buffer(set_up: TokenStream, call: TokenStream) -> TokenStream {
+    let set_up = quote! {
+        #[allow(unused_imports)]
+        use ::pybench::__private::{IsCollection as _, IsOpaque as _};
+        #set_up
+        // The input's type may be known only from the call.
+        if false { let _ = #call; }
+        let __was_empty = (&__input).is_known_empty();
+    };
+    let measured = measured(quote!(()), call);
+    runner(set_up, quote!(#measured?; ::pybench::__private::check_input(__was_empty, (&__input).is_known_empty())))
+}
+
+fn measured(make: TokenStream, call: TokenStream) -> TokenStream {
+    quote! {
+        ::pybench::__private::measure(__iterations, || #make, |__fresh| {
+            let __result = #call;
+            // A `Result` may hold an iterator.
+            let __result = (&__result).finisher().finish(__result)?;
+            (&__result).finisher().finish(__result)
+        })
+    }
+}
+
+fn runner(set_up: TokenStream, batch: TokenStream) -> TokenStream {
     quote! {
         Timed(|__point| {
             #[allow(unused_imports)]
             use ::pybench::__private::{IsFallible as _, IsLazy as _, IsPlain as _};
             #set_up
-            ::std::boxed::Box::new(move |__iterations| {
-                ::pybench::__private::measure(__iterations, || #make, |__fresh| {
-                    let __result = #call;
-                    // A `Result` may hold an iterator.
-                    let __result = (&__result).finisher().finish(__result)?;
-                    (&__result).finisher().finish(__result)
-                })
-            })
+            ::std::boxed::Box::new(move |__iterations| { #batch })
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::{EitherOrBoth, Itertools};
 
-use crate::model::{Breach, DIRECTION_ADVICE, Failure, Fault, Scores, Slot, curves, some_of, sound_lower};
+use crate::model::{BARE_METRIC, Breach, Failure, Fault, Scores, Slot, curves, direction_advice, some_of, sound_lower};
 use crate::settings::{MetricRules, Steps};
 
 /// The slots of two sides that count.
@@ -92,8 +92,12 @@ fn metric_names(scores: &Scores) -> BTreeSet<&String> {
     scores.slots.iter().map(|slot| &slot.metric).collect()
 }
 
-pub fn undirected(scores: &Scores, rules: &MetricRules) -> Vec<String> {
-    metric_names(scores).into_iter().filter(|metric| rules.lacks_direction(metric)).cloned().collect()
+pub fn undirected(function: &str, scores: &Scores, rules: &MetricRules) -> Vec<String> {
+    let metrics = metric_names(scores);
+    let is_bare = metrics.iter().all(|metric| *metric == BARE_METRIC);
+    let lacks =
+        |metric: &&String| if is_bare { rules.number_lacks_direction(function) } else { rules.lacks_direction(metric) };
+    metrics.into_iter().filter(lacks).cloned().collect()
 }
 
 /// Refuses rules that apply to nothing, or leave nothing to judge.
@@ -114,13 +118,14 @@ pub fn check_rules(scores: &Scores, rules: &MetricRules) -> Result<(), Failure> 
 
 /// Refuses a metric that may be judged upside down, unless it `is_exempt`.
 pub fn check_directions(
+    function: &str,
     scores: &Scores,
     rules: &MetricRules,
     is_exempt: impl Fn(&String) -> bool,
 ) -> Result<(), Failure> {
-    let mut metrics = undirected(scores, rules);
+    let mut metrics = undirected(function, scores, rules);
     metrics.retain(|metric| !is_exempt(metric));
-    let cause = || format!("{}, but it has no direction. {DIRECTION_ADVICE}", sound_lower(&metrics));
+    let cause = || format!("{}, but it has no direction. {}", sound_lower(&metrics), direction_advice(&metrics));
     if metrics.is_empty() { Ok(()) } else { Err(Failure::new(Fault::NoDirection, cause())) }
 }
 

@@ -87,7 +87,7 @@ fn both_sides(trial: &ScoredTrial, size: usize, old: Evidence, new: Evidence, mo
     metrics::check_rules(&current, rules)?;
     // What is stored already keeps working, and what only NEW has is not judged.
     let is_old = |metric: &String| baseline.iter().flat_map(|old| old.slots.iter()).any(|slot| slot.metric == *metric);
-    metrics::check_directions(&current, rules, |metric| {
+    metrics::check_directions(trial.id.function(), &current, rules, |metric| {
         baseline.is_some() && is_old(metric) != (mode == Mode::Compare)
     })?;
     Ok(Scored {
@@ -170,7 +170,7 @@ fn with_scores(mut outcome: Outcome, scored: Scored) -> Outcome {
         outcome.warnings.extend((!seeds.is_empty()).then_some(Warning::Diverged(seeds)));
     }
     outcome.warnings.extend((!scored.is_repeatable).then_some(Warning::NotRepeatable));
-    let undirected = metrics::undirected(current, &scored.metrics);
+    let undirected = metrics::undirected(outcome.id.function(), current, &scored.metrics);
     outcome.warnings.extend((!undirected.is_empty()).then_some(Warning::NoDirection(undirected)));
     if current.seeds.len() > 1 && (0..current.slots.len()).all(|slot| current.is_constant(slot)) {
         outcome.warnings.push(Warning::SeedUnused);

@@ -4,6 +4,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Slot, limits};
 
+/// What a result that is one number is stored as.
+pub const BARE_METRIC: &str = "score";
+
 pub enum Value {
     Number(f64),
     Integer(i64),
@@ -24,7 +27,7 @@ impl Returned {
     /// The sorted slots and their values.
     pub fn validate(self) -> Result<(Vec<Slot>, Vec<f64>)> {
         let steps = match self {
-            Self::Single(value) => vec![(0, vec![("score".to_owned(), value)])],
+            Self::Single(value) => vec![(0, vec![(BARE_METRIC.to_owned(), value)])],
             Self::Metrics(metrics) => vec![(0, metrics)],
             Self::Steps(steps) => steps.into_iter().zip(1..).map(take_step).collect::<Result<_>>()?,
         };

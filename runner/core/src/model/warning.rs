@@ -5,12 +5,23 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use super::{Failure, Slot, some_of};
+use super::{BARE_METRIC, Failure, Slot, some_of};
 
-pub(crate) const DIRECTION_ADVICE: &str = "Start the name with `min:` or `max:`, or give it `better = \"lower\"` or \
-     `\"higher\"` under [bench.NAME.metrics] in pybench.toml";
+pub(crate) fn direction_advice(metrics: &[String]) -> String {
+    let (way, metric) = match metrics == [BARE_METRIC] {
+        true => ("Return a metric whose name starts", "`score`"),
+        false => ("Start the name", "it"),
+    };
+    format!(
+        "{way} with `min:` or `max:`, or give {metric} `better = \"lower\"` or `\"higher\"` under [bench.NAME.metrics] \
+         in pybench.toml"
+    )
+}
 
 pub(crate) fn sound_lower(metrics: &[String]) -> String {
+    if metrics == [BARE_METRIC] {
+        return "its name says that a lower number is better".to_owned();
+    }
     let names: Vec<String> = metrics.iter().map(|metric| format!("`{metric}`")).collect();
     format!("the name of {} says that lower is better", some_of(&names, ", "))
 }
@@ -159,7 +170,7 @@ impl fmt::Display for Warning {
             Self::SeedUnused => f.write_str("every seed returns the same value: is the seed used?"),
             Self::NotRepeatable => f.write_str("a seed gave another result when it was repeated in a fresh worker, so single seeds that collapse are not judged"),
             Self::NoDirection(metrics) => {
-                write!(f, "{}, but higher is judged better. {DIRECTION_ADVICE}", sound_lower(metrics))
+                write!(f, "{}, but higher is judged better. {}", sound_lower(metrics), direction_advice(metrics))
             }
             Self::Moved { from } => write!(f, "it has moved from {from}: `pybench update` records that"),
             Self::MoreSeedsDeclared { declared, stored } => write!(

@@ -7,6 +7,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::parse::{not_negative, number, optional, share};
+use crate::model::BARE_METRIC;
 
 /// Words that, in a metric's name, suggest that less is better.
 const LOWER_WORDS: [&str; 27] = [
@@ -187,7 +188,18 @@ impl MetricRules {
         let has_any = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
         let starts_with_min = words.len() > 1 && LOWER_PREFIXES.contains(&words[0].as_str());
         let sounds_lower = starts_with_min || (has_any(&LOWER_WORDS) && !has_any(&NEGATIONS));
-        sounds_lower && self.better(metric).is_none() && !self.ignores(metric)
+        sounds_lower && self.has_no_direction(metric)
+    }
+
+    /// The same for the one number of a function that is named after it, such as `bench_final_loss`.
+    pub fn number_lacks_direction(&self, function: &str) -> bool {
+        let words = words(function);
+        let ends_lower = words.last().is_some_and(|word| LOWER_WORDS.contains(&word.as_str()));
+        ends_lower && !words.iter().any(|word| NEGATIONS.contains(&word.as_str())) && self.has_no_direction(BARE_METRIC)
+    }
+
+    fn has_no_direction(&self, metric: &str) -> bool {
+        self.better(metric).is_none() && !self.ignores(metric)
     }
 }
 
@@ -219,6 +231,15 @@ mod tests {
         for name in ["min:loss", "max:loss", "score", "lossless_ratio", "neg_log_loss", "minutes", "min", "terrain"] {
             assert!(!rules.lacks_direction(name), "{name}");
         }
+    }
+
+    #[test]
+    fn a_bare_number_goes_by_the_last_word_of_its_function() {
+        let names = ["bench_loss", "bench_testError", "bench_error_recovery", "bench_neg_loss", "bench_min_cut"];
+        assert_eq!(
+            names.map(|name| MetricRules::default().number_lacks_direction(name)),
+            [true, true, false, false, false]
+        );
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
+use pybench_core::model::BARE_METRIC;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
@@ -104,7 +105,7 @@ fn add_rows(value: Value, outer: &Object, rows: &mut Vec<Object>) -> Result<()> 
                 }
             })
         }
-        value if has_seed(outer) => add_seeded(with("score", value), outer, rows),
+        value if has_seed(outer) => add_seeded(with(BARE_METRIC, value), outer, rows),
         _ => bail!(NO_SEEDS),
     }
 }

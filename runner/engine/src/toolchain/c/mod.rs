@@ -58,8 +58,10 @@ impl Toolchain for Clang {
     }
 }
 
+const SOURCE_ENDINGS: [&str; 6] = ["c", "cpp", "cc", "cxx", "c++", "C"];
+
 fn is_source(file: &Path) -> bool {
-    has_ending(file, &["c", "cc", "cpp", "cxx", "c++", "C"])
+    has_ending(file, &SOURCE_ENDINGS)
 }
 
 fn declared_names(code: &str) -> Vec<String> {
@@ -70,8 +72,10 @@ fn declared_names(code: &str) -> Vec<String> {
 fn has_stranded_benchmarks(header: &Path) -> bool {
     let (text, name) = (text_of(header), header.file_name().unwrap_or_default().to_string_lossy());
     let names_it = |file: &Path| file != header && Clang.handles(file) && text_of(file).contains(&*name);
-    let mut nearby = ignore::Walk::new(files::folder_of(files::folder_of(header))).flatten();
-    text.contains("PYBENCH_") && !declared_names(&code_of(&text)).is_empty() && !nearby.any(|own| names_it(own.path()))
+    let nearby = || ignore::Walk::new(files::folder_of(files::folder_of(header))).flatten();
+    text.contains("PYBENCH_")
+        && !declared_names(&code_of(&text)).is_empty()
+        && !nearby().any(|own| names_it(own.path()))
 }
 
 fn lookalikes(text: &str) -> Vec<Lookalike> {
@@ -92,7 +96,7 @@ fn implementation(base: &Path, header: &Path) -> Option<PathBuf> {
     let in_src = header.iter().map(|part| if part == "include" { "src".as_ref() } else { part }).collect();
     let candidates = [header.to_owned(), in_src]
         .into_iter()
-        .flat_map(|stem| ["c", "cpp", "cc", "cxx"].map(|ending| stem.with_extension(ending)));
+        .flat_map(|stem| SOURCE_ENDINGS.map(|ending| stem.with_extension(ending)));
     candidates.filter(|_| !is_source(header)).find(|source| base.join(source).is_file())
 }
 
