@@ -128,7 +128,7 @@ def suites() -> None:
     growth(
         [
             (10, "criterion benchmarks", criterion),
-            (10, "pytest benchmarks", pytest),
+            (4, "pytest benchmarks", pytest),
             (50, "points of a Python sweep over two parameters", sweep),
             (50, "such points, as Markdown, a page and `bencher-v1`", lambda size: sweep(size, *reports)),
             (1000, "native seeds", native),

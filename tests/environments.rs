@@ -74,6 +74,9 @@ fn a_members_own_package_and_a_folder_put_on_the_path_by_hand_are_found() {
     let by_hand = "import os, sys\nsys.path.insert(0, os.path.join(os.path.dirname(__file__), '..', 'code'))\nimport solver\n\
         def bench_b(seed): return solver.VALUE + seed";
     project.write("code/solver.py", "VALUE = 1").write("benchmarks/b.py", by_hand);
-    project.run(".").exits(0).says("2 new");
-    project.run(". --native").exits(0).says("2 passed");
+    let at_root = "import pathlib, sys\nsys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1]))\nimport top\n\
+        def bench_c(seed): return top.VALUE + seed";
+    project.write("top.py", "VALUE = 1").write("benchmarks/c.py", at_root);
+    project.run(".").exits(0).says("3 new");
+    project.run(". --native").exits(0).says("3 passed");
 }

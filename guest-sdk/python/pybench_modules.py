@@ -114,6 +114,13 @@ class NativeFinder:
             )
 
 
+def mend_bytecode_paths() -> None:
+    """CPython fails to name the bytecode of a module directly in `/`, which is the project's root."""
+    external: Any = sys.modules["_frozen_importlib_external"]
+    plain = external.cache_from_source
+    external.cache_from_source = lambda path: plain(f"/.{path}" if str(path).rfind("/") == 0 else path)
+
+
 def prepare_snapshot() -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
@@ -127,6 +134,7 @@ def prepare_snapshot() -> None:
     sys.path_hooks[sys.path_hooks.index(zipimport.zipimporter)] = LibraryFinder
     sys.path_importer_cache.clear()
     sys.pycache_prefix, sys.dont_write_bytecode = f"{BUNDLE}/bytecode", True
+    mend_bytecode_paths()
     # Buffered, because a raw write of over 64 KiB is cut short.
     sys.stdout, sys.stderr = (
         io.TextIOWrapper(open(fd, "wb", closefd=False), "utf-8", "backslashreplace", line_buffering=True)  # noqa: SIM115
@@ -244,7 +252,7 @@ def explain_missing(error: BaseException) -> None:
 
 
 def users_path(path: str) -> str:
-    return re.sub(rf"^({BUNDLE}(/root)?)?(/\.)?/", "", path)
+    return re.sub(rf"^({BUNDLE}(/root)?)?/", "", path)
 
 
 def with_users_paths(text: str) -> str:

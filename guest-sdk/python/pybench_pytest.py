@@ -9,6 +9,7 @@ import gc
 import importlib
 import sys
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ ARGUMENTS = [
     *(word for override in OVERRIDES.split() for word in ("-o", override)),
     *(word for plugin in OTHERS_PLUGINS.split() for word in ("-p", f"no:{plugin}")),
 ]
+WRITTEN_AT = "pybench.written-at"
+NOT_COLLECTED = "it takes `benchmark`, but pytest does not collect it: see `python_functions` and `python_classes`"
 SKIP_ADVICE = "Name it under `exclude` in pybench.toml if it is not to be gated"
 
 # The sandbox keeps what importing this module leaves, so all that pytest would import later is imported now.
@@ -94,23 +97,54 @@ def uses_fixture(item: Any) -> bool:
     return asks_by_name or (FIXTURE in getattr(item, "fixturenames", ()) and FIXTURE not in parameters)
 
 
+def is_retired(item: Any) -> bool:
+    return item.get_closest_marker("skip") is not None
+
+
 def name_of(item: pytest.Item) -> str:
     return item.nodeid.partition("::")[2]
 
 
-def declared(item: Any) -> Declared:
+def homes(item: Any) -> Iterator[tuple[Any, str]]:
+    """The modules that a collected test is written in, with its name there. Those that it overrides count too."""
+    name = getattr(item, "originalname", item.name)
+    if getattr(item, "cls", None):
+        for owner in (owner for owner in item.cls.__mro__ if name in vars(owner)):
+            yield sys.modules.get(owner.__module__), f"{owner.__qualname__}.{name}"
+    else:
+        yield getattr(item, "module", None), name
+    function: Any = getattr(item, "function", None)
+    if hasattr(function, "__qualname__"):
+        yield sys.modules.get(function.__module__), function.__qualname__
+
+
+def declared(item: Any, places: list[str]) -> Declared:
     marker = item.get_closest_marker(FIXTURE)
     group = (marker and marker.kwargs.get("group")) or ("[" in item.name and name_of(item).partition("[")[0])
     settings = [("pybench.adopted", "0"), *([("default.group", str(group))] if group else [])]
-    return Declared(name_of(item), False, settings)
+    return Declared(name_of(item), False, settings + [(WRITTEN_AT, place) for place in places])
 
 
-def written_tests(file: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(Path(file).read_bytes())):
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.name.startswith(("test", "bench_")):
+def written_tests(parent: ast.AST, prefix: str = "") -> Iterator[str]:
+    """The qualified name of each test that takes the fixture, as often as it is defined."""
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             is_fixture = any("fixture" in ast.unparse(decorator) for decorator in node.decorator_list)
-            if not is_fixture and any(argument.arg == FIXTURE for argument in node.args.args):
-                yield node.name
+            takes_it = any(argument.arg == FIXTURE for argument in [*node.args.args, *node.args.kwonlyargs])
+            if takes_it and not is_fixture and node.name.startswith(("test", "bench_")):
+                yield prefix + node.name
+            yield from written_tests(node, f"{prefix}{node.name}.<locals>.")
+        elif not isinstance(node, ast.expr):
+            yield from written_tests(node, f"{prefix}{node.name}." if isinstance(node, ast.ClassDef) else prefix)
+
+
+def hidden_tests(tree: ast.Module) -> Iterator[str]:
+    """Those that take the fixture, and that a later definition beside them replaces."""
+    scopes = [("", tree.body), *((f"{own.name}.", own.body) for own in tree.body if isinstance(own, ast.ClassDef))]
+    for prefix, body in scopes:
+        definitions = [own for own in body if isinstance(own, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))]
+        last = {own.name: own for own in definitions}
+        yield from written_tests(ast.Module([own for own in definitions if last[own.name] is not own], []), prefix)
 
 
 class Suite:
@@ -125,11 +159,25 @@ class Suite:
         self.items = {name_of(item): item for item in self.plugin.collected if uses_fixture(item)}
         atexit.register(self.session._setupstate.teardown_exact, None)
 
-    def declare(self) -> list[Declared]:
-        known = {getattr(item, "originalname", None) for item in self.plugin.collected}
-        cause = "it takes `benchmark`, but pytest does not collect it: see `python_functions` and `python_classes`"
-        strays = [refused(name, cause) for name in dict.fromkeys(written_tests(self.file)) if name not in known]
-        return [declared(item) for item in self.items.values() if not item.get_closest_marker("skip")] + strays
+    def declare(self, project_path: Callable[[str], str]) -> list[Declared]:
+        """`project_path` turns a module's file into the path that the user knows."""
+        project_path = cache(project_path)
+
+        def places(item: Any) -> list[str]:
+            files = ((getattr(module, "__file__", None), name) for module, name in homes(item))
+            return list(dict.fromkeys(f"{project_path(file)}::{name}" for file, name in files if file))
+
+        tree = ast.parse(Path(self.file).read_bytes())
+        found = {name: declared(item, places(item)) for name, item in self.items.items() if not is_retired(item)}
+        known = {place for item in self.plugin.collected for place in places(item)}
+        for name in written_tests(tree):
+            place, shown = f"{project_path(self.file)}::{name}", name.replace(".", "::")
+            if place not in known and shown not in found:
+                found[shown] = refused(shown, NOT_COLLECTED)
+                found[shown].settings.append((WRITTEN_AT, place))
+        for shown in (name.replace(".", "::") for name in hidden_tests(tree)):
+            found[shown] = refused(shown, "the file defines it twice, and the second hides the first")
+        return list(found.values())
 
     def run_test(self, item: Any, order: Order) -> None:
         self.plugin.order = order

@@ -80,7 +80,7 @@ class Benchmarks(exports.Benchmarks):
     def declare(self) -> list[wit.Declaration]:
         def work() -> list[wit.Declaration]:
             if is_for_pytest():
-                found = pytest_suite().declare()
+                found = pytest_suite().declare(pybench_modules.users_path)
             else:
                 module = pybench_modules.load_main()
                 found = pybench_finder.find(module, pybench_modules.main_code(), pybench_modules.users_path)

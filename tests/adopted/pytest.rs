@@ -79,8 +79,8 @@ fn gates_a_suite(project: Project, flags: &str) {
     project.write("tests/test_words.py", TESTS).write("tests/test_plain.py", "import not_installed\ndef test_a(): ...");
     project.write("tests/deep/test_more.py", "def test_unused(timer):\n    timer(sum, range(500))").commit("first");
     let ran = project.json(flags).exits(2).says("AssertionError").says("never calls it").says("pytest skips it here");
-    let expected = "TestSorting::test_counted_rounds NEW\nTestSorting::test_fresh NEW\ntest_count[1] NEW\ntest_count[20] NEW\n\
-                    test_needs_more ERROR\ntest_stray ERROR\ntest_wrong ERROR\ntests/deep/test_more.py::test_unused NEW\n\
+    let expected = "NotCollected::test_stray ERROR\nTestSorting::test_counted_rounds NEW\nTestSorting::test_fresh NEW\ntest_count[1] NEW\ntest_count[20] NEW\n\
+                    test_needs_more ERROR\ntest_wrong ERROR\ntests/deep/test_more.py::test_unused NEW\n\
                     tests/test_words.py::test_unused ERROR";
     assert_eq!(statuses(&ran), expected);
     assert_eq!(ran.benchmark("TestSorting::test_fresh")["group"], "sorting");
@@ -150,5 +150,41 @@ fn a_test_may_be_inherited_from_another_file() {
     project.run("").exits(2).says("pytest does not collect it");
     project.write("tests/test_a.py", "from base import Common\nclass TestA(Common):\n    size = 900");
     project.write("tests/test_b.py", "import base\nclass TestB(base.Common):\n    size = 900");
-    assert_eq!(statuses(&project.json("").exits(0)), "TestA::test_sum NEW\nTestB::test_sum NEW");
+    project.write("pytest.ini", "[pytest]\npython_classes = Test* *Suite\npython_files = test_*.py perf_*.py");
+    project.write("tests/kit/__init__.py", "from .sized import Sized as Big");
+    project.write("tests/kit/sized.py", "from base import *\nclass Sized(Common):\n    size = 900");
+    project.write("tests/perf_c.py", "import kit\nclass BigSuite(kit.Big): ...");
+    let keeps_it = "import pytest\nclass Timed:\n    @pytest.fixture(autouse=True)\n    def keep(self, benchmark): self.time = benchmark";
+    project.write("tests/timed.py", keeps_it);
+    project.write(
+        "tests/test_e.py",
+        "from timed import Timed\nclass TestE(Timed):\n    def test_e(self): self.time(sum, range(900))",
+    );
+    let inherited = "BigSuite::test_sum NEW\nTestA::test_sum NEW\nTestB::test_sum NEW\nTestE::test_e NEW";
+    assert_eq!(statuses(&project.json("").exits(0)), inherited);
+
+    let namesakes = "class Apart:\n    def test_sum(self, benchmark): ...\n\
+                     class TestOwn:\n    def test_sum(self, benchmark): ...\n    def test_sum(self, benchmark): benchmark(len, '')";
+    project.write("tests/test_d.py", namesakes);
+    let ran = project.json("--bench Apart::test_sum --bench TestOwn::test_sum").exits(2).says("defines it twice");
+    assert_eq!(statuses(&ran), "Apart::test_sum ERROR\nTestOwn::test_sum ERROR");
+}
+
+#[test]
+fn a_fixture_or_a_test_may_be_imported() {
+    let project = Project::new();
+    let fixture = |name| format!("import pytest\n@pytest.fixture\ndef {name}(benchmark): return benchmark");
+    for (module, name) in [("own", "timer"), ("shared", "clock"), ("plugin", "watch")] {
+        project.write(&format!("{module}.py"), fixture(name));
+        let import = if module == "own" { "from own import timer" } else { "" };
+        project
+            .write(&format!("test_{module}.py"), format!("{import}\ndef test_{name}({name}): {name}(sum, range(900))"));
+    }
+    project.write("conftest.py", "from shared import *\npytest_plugins = ['plugin']");
+    project.write("cases.py", "def test_case(benchmark): benchmark(sum, range(900))");
+    project.write("test_again.py", "from cases import test_case as test_again");
+    project.write("pytest.ini", "[pytest]\npython_functions = test time_*");
+    project.write("test_named.py", "def time_it(tmp_path: tuple[()], benchmark): benchmark(sum, range(900))");
+    let tests = ["again", "case", "clock", "timer", "watch"].map(|name| format!("test_{name} NEW\n")).concat();
+    assert_eq!(statuses(&project.json("").exits(0)), tests + "time_it NEW");
 }

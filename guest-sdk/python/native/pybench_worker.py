@@ -104,9 +104,12 @@ class Server:
         self.loops: dict[int, Callable[[int], None]] = {}
 
     def declare(self, module: list[str]) -> object:
+        def project_path(file: str) -> str:
+            return os.path.relpath(os.path.realpath(file), self.project)
+
         if self.is_for_pytest:
-            return pytest_suite(module[1]).declare()
-        return pybench_finder.find(*load(*module), lambda file: os.path.relpath(os.path.realpath(file), self.project))
+            return pytest_suite(module[1]).declare(project_path)
+        return pybench_finder.find(*load(*module), project_path)
 
     def score(self, module: list[str], function: str, point: int, seed: int) -> object:
         benchmark = Benchmark(getattr(load(*module)[0], function))

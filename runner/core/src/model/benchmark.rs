@@ -57,6 +57,8 @@ pub struct Declaration {
     pub sweeps: Vec<Sweep>,
     /// The file that it was imported from under this same name, as the guest knows that file.
     pub imported_from: Option<String>,
+    /// Where a test is written, and each that it overrides. One that is refused here may be inherited elsewhere.
+    pub written_at: Vec<String>,
     pub has_input: bool,
     /// For one that was written for another harness, and has a name of its own: the point that it is run at.
     pub adopted: Option<u32>,
@@ -218,6 +220,7 @@ impl Declaration {
         match (name.as_str(), self.sweeps.last_mut()) {
             ("pybench.error", _) => self.kind = Err(text.clone()),
             ("pybench.imported-from", _) => self.imported_from = Some(text.clone()),
+            ("pybench.written-at", _) => self.written_at.push(text.clone()),
             ("pybench.input", _) => self.has_input = true,
             ("pybench.adopted", _) => self.adopted = text.parse().ok(),
             ("pybench.sweep", _) => self.sweeps.push(Sweep { parameter: text.clone(), values: Vec::new() }),
@@ -229,8 +232,18 @@ impl Declaration {
 
     /// With no settings and no sweep.
     pub fn plain(name: &str, kind: Result<Kind, String>) -> Self {
-        let (bare_export, settings, sweeps, imported_from, has_input, adopted) = Default::default();
-        Self { name: name.to_owned(), kind, bare_export, settings, sweeps, imported_from, has_input, adopted }
+        let (bare_export, settings, sweeps, imported_from, written_at, has_input, adopted) = Default::default();
+        Self {
+            name: name.to_owned(),
+            kind,
+            bare_export,
+            settings,
+            sweeps,
+            imported_from,
+            written_at,
+            has_input,
+            adopted,
+        }
     }
 
     /// A function that cannot be run, and why.

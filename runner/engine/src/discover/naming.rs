@@ -140,10 +140,10 @@ impl Survey {
 
 /// pytest collects the test of a base class only where that is inherited, which may be in another file.
 fn without_inherited(mut definitions: Vec<Definition>) -> Vec<Definition> {
-    let names = definitions.iter().filter(|own| own.is_runnable()).map(|own| &own.declaration.name);
-    let methods: HashSet<String> =
-        names.filter_map(|name| Some(name.split('[').next()?.rsplit_once("::")?.1.to_owned())).collect();
-    definitions.retain(|own| own.is_runnable() || !own.label.is_of_suite || !methods.contains(&own.declaration.name));
+    let runnable = definitions.iter().filter(|own| own.is_runnable());
+    let in_use: HashSet<String> = runnable.flat_map(|own| own.declaration.written_at.clone()).collect();
+    definitions
+        .retain(|own| own.is_runnable() || !own.declaration.written_at.iter().any(|place| in_use.contains(place)));
     definitions
 }
 

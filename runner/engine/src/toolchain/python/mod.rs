@@ -10,6 +10,8 @@ mod interpreter;
 mod metadata;
 mod native;
 mod numpy;
+mod origins;
+mod outline;
 mod own_packages;
 mod private;
 mod pytest;
@@ -30,7 +32,7 @@ use self::installed::Installed;
 use self::metadata::Distribution;
 pub use self::native::{NATIVE_SOURCES, python_sources_hash};
 use self::own_packages::OwnPackages;
-use super::lookalike::{benchmark_words, captured, pattern, text_of};
+use super::lookalike::pattern;
 use super::{Builder, Product, Toolchain, has_ending, text_passes};
 use crate::cache::LARGE_FILE_BYTES;
 use crate::contents::Contents;
@@ -71,21 +73,7 @@ impl Toolchain for Python {
     }
 
     fn imported_benchmarks(&self, file: &Path) -> Vec<String> {
-        let (text, mut names) = (text_of(file), Vec::new());
-        if !text.contains("bench_") && !text.contains("import *") {
-            return names;
-        }
-        for import in pattern!(r"(?m)^from\s+(\S+)\s+import\s*(\([^)]*\)|.*)").captures_iter(&text) {
-            let is_function = |name: &&str| module_near(file, &format!("{}.{name}", &import[1])).is_none();
-            names.extend(benchmark_words(&import[2]).filter(is_function).map(str::to_owned));
-            let starred = import[2].starts_with('*').then(|| module_near(file, &import[1])).flatten();
-            names.extend(
-                starred
-                    .iter()
-                    .flat_map(|module| captured(pattern!(r"(?m)^(?:async )?def (bench_\w+)"), &text_of(module))),
-            );
-        }
-        names
+        origins::imported_benchmarks(file)
     }
 
     fn build(&self, builder: &Builder, source: &Path) -> Result<Vec<Product>> {
@@ -115,13 +103,6 @@ fn products(
 fn binds_benchmark_name(source: &str) -> bool {
     let binding = || pattern!(r#"(?m-u)\b(?:def|class|as)\s+bench_|^\s*bench_\w*\s*[=:]|,\s*bench_\w*\s*=|["']bench_"#);
     source.contains("def bench_") || (source.contains("bench_") && binding().is_match(source))
-}
-
-/// The file of a module that `file` imports, if it is in a folder above that, or in `src` there.
-fn module_near(file: &Path, module: &str) -> Option<PathBuf> {
-    let way = module.trim_start_matches('.').replace('.', "/");
-    let places = file.ancestors().skip(1).flat_map(|folder| [folder.join(&way), folder.join("src").join(&way)]);
-    places.flat_map(|place| [place.with_extension("py"), place.join("__init__.py")]).find(|place| place.is_file())
 }
 
 impl Builder {

@@ -70,10 +70,7 @@ impl Root {
     }
 
     pub fn search_entry(&self) -> String {
-        // CPython fails to find bytecode for a module directly in `/`.
-        Some(guest_path(&self.place.iter().map(|part| part.to_string_lossy()).join("/")))
-            .filter(|path| path != "/")
-            .unwrap_or("/.".to_owned())
+        guest_path(&self.place.iter().map(|part| part.to_string_lossy()).join("/"))
     }
 
     pub fn module_name(&self, path: &Path) -> String {
