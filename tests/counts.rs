@@ -187,14 +187,14 @@ fn counts_that_move_under_another_compiler_are_an_error() {
 }
 
 #[test]
-fn a_golden_of_the_old_cost_model_is_judged_on_its_memory_and_asks_for_one_update() {
+fn a_golden_of_the_old_cost_model_fails_on_no_count_and_asks_for_one_update() {
     let project = saved("t.c", &in_c("", "", "spin(1000);"));
     let compiler = serde_json::from_str::<Value>(&project.read(GOLDEN)).unwrap()["compiler"].clone();
     let old = |memory: u64| json!({"version": 1, "name": "bench_t", "fuel": 1, "peakMemory": memory, "fuelModel": "wasmtime-48", "compiler": compiler});
-    project.write(GOLDEN, old(65536).to_string());
-    assert_eq!(failed_measures(&check(&project).exits(1).says("pybench update").benchmark("bench_t")), ["memory"]);
-    project.write(GOLDEN, old(1 << 30).to_string());
-    check(&project).exits(2).says("cost model wasmtime-48").says("pybench update");
+    for memory in [65536, 1 << 30] {
+        project.write(GOLDEN, old(memory).to_string());
+        check(&project).exits(2).has("bench_t", "ERROR").says("cost model wasmtime-48").says("pybench update");
+    }
     project.run("update --yes").exits(0);
     check(&project).exits(0).has("bench_t", "PASS");
 }

@@ -14,7 +14,7 @@ pub fn hostile_project() -> Project {
     let script = r#"
         export const bench_fail = (seed, x) => ({ [NASTY]: seed - Number(process.env.DROP ?? 0) });
         bench_fail.settings = { sweep: { x: [NASTY] } };
-        export function bench_error(seed) { if (process.env.DROP) { console.log(NASTY + "\n```\n  ::warning::z"); throw new Error(NASTY); } return seed; }
+        export function bench_broken(seed) { if (process.env.DROP) { console.log(NASTY + "\n```\n  ::warning::z"); throw new Error(NASTY); } return seed; }
         export const bench_pass = (seed) => seed;
         export function bench_skip() {}"#;
     let rule = Value::from(NASTY);
@@ -40,7 +40,7 @@ fn the_terminal_shows_hostile_text_inertly_and_its_command_still_works() {
     }
     let replay = project.run("--bench bench_fail --env DROP=1e9").exits(1).suggestion();
     assert_inert(&project.shell(&format!("DROP=1e9 {replay}")).exits(0).says("worse").stdout);
-    let live = project.run("replay --bench bench_error --seed 1 --env DROP=1").exits(2);
+    let live = project.run("replay --bench bench_broken --seed 1 --env DROP=1").exits(2);
     assert_inert(&(live.stdout + &live.stderr));
 }
 
@@ -57,7 +57,7 @@ fn json_keeps_names_exactly() {
     {
         assert!(keys("bench_pass").contains(&key.to_owned()), "{key}");
     }
-    assert!(!keys("bench_error").contains(&"p".to_owned()) && !keys("bench_pass").contains(&"error".to_owned()));
+    assert!(!keys("bench_broken").contains(&"p".to_owned()) && !keys("bench_pass").contains(&"error".to_owned()));
 }
 
 #[test]

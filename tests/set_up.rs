@@ -224,8 +224,10 @@ fn cached_packages_follow_every_change_that_their_import_can_see() {
 fn no_secret_reaches_the_cache() {
     let project = with_package(&format!("n = {}", std::process::id())).with("TOKEN", "correct-horse-battery");
     project.write("x.py", "import lib\ndef bench_x(seed): return lib.n").run("x.py --env TOKEN").exits(0);
-    let found = project.shell(&format!("grep -rlF correct-horse-battery '{}'/*/built", shared_cache().display()));
-    assert_eq!(found.exits(1).stdout, "");
+    // Other tests share the cache, so its files come and go.
+    let new = format!("find '{}'/*/built -ignore_readdir_race -type f -newer x.py", shared_cache().display());
+    assert_ne!(project.shell(&new).exits(0).stdout, "");
+    assert_eq!(project.shell(&format!("{new} -exec grep -lsF correct-horse-battery {{}} +")).stdout, "");
 }
 
 #[test]

@@ -147,6 +147,8 @@ impl Project {
         }
         let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
         command.current_dir(&self.root).stdin(Stdio::null()).env("PATH", path).env("PYBENCH_CACHE_DIR", shared_cache());
+        // One run of the tests writes more than the usual bound.
+        command.env("PYBENCH_CACHE_SIZE", "8GiB");
         command.envs(self.variables.iter().cloned());
         command
     }
