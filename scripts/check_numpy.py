@@ -50,7 +50,7 @@ def outcomes_of(file: Path, wheel: Path) -> list[Event]:
 
 def main() -> None:
     print(pybench("list", "bench_own_suite.py"))
-    [wheel] = CACHE.glob("*/toolchains/numpy-*")
+    [wheel] = CACHE.glob("*/toolchains/*/numpy-*")
     files = [file for package in PACKAGES for file in sorted(wheel.glob(f"numpy/{package}/tests/test_*.py"))]
     chosen = [file for file in files if file.stem.removeprefix("test_") not in LEFT_OUT]
     chosen = [file for file in chosen if not sys.argv[1:] or file.stem in sys.argv[1:]]

@@ -1,5 +1,6 @@
 //! Runs toolchains, and installs pinned ones into the cache.
 
+use std::env::consts::{ARCH, OS};
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -95,7 +96,8 @@ impl Package {
 impl Builder {
     /// The folder of a package, which is installed first if need be.
     pub(super) fn provide(&self, package: &Package) -> Result<PathBuf> {
-        let shelf = self.cache.shelf(Shelf::Toolchains);
+        // A cluster or a container may share one cache among kinds of machine.
+        let shelf = self.cache.shelf(Shelf::Toolchains).join(format!("{ARCH}-{OS}"));
         let installation = shelf.join(package.id());
         let home = package.within(&installation);
         if home.exists() {

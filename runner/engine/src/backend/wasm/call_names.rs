@@ -10,7 +10,7 @@ use super::protocol::{CallNode, Callee};
 use super::{Guest, instrument};
 
 /// What comes before a Python file's own path, longest first.
-const GUEST_FOLDERS: [&str; 5] = ["/.pybench/site-packages/", "/.pybench/root/", "/.pybench/", "/./", "/"];
+const GUEST_FOLDERS: [&str; 4] = ["/.pybench/site-packages/", "/.pybench/root/", "/.pybench/", "/"];
 
 /// The file that each line of a bundle is from, by the comments that esbuild puts above each one's code.
 fn files_by_line(script: &str) -> Vec<&str> {
