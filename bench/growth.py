@@ -129,8 +129,8 @@ def suites() -> None:
         [
             (10, "criterion benchmarks", criterion),
             (4, "pytest benchmarks", pytest),
-            (50, "points of a Python sweep over two parameters", sweep),
-            (50, "such points, as Markdown, a page and `bencher-v1`", lambda size: sweep(size, *reports)),
+            (10, "points of a Python sweep over two parameters", sweep),
+            (10, "such points, as Markdown, a page and `bencher-v1`", lambda size: sweep(size, *reports)),
             (1000, "native seeds", native),
             (30_000, "rows in each of two CSV files", score_table),
             (200, "functions that `compare` tells apart", functions),
