@@ -81,7 +81,7 @@ def functions(count: int) -> Job:
     library = "".join(f"def {name}(): return sum(range(20))\n" for name in names)
     benchmark = f"def bench_all():\n    for own in ({', '.join(names)}): own()\n"
     folder = committed({"benchmarks/a.py": library + benchmark})
-    (folder / "benchmarks/a.py").write_text(library.replace("20", "30") + benchmark)
+    (folder / "benchmarks/a.py").write_text(library.replace("(20)", "(30)") + benchmark)
     return Job(pybench("compare", "--against", "HEAD", "--no-cache"), folder)
 
 
